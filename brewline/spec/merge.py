@@ -54,7 +54,9 @@ class Merge(Model):
             *last_terms,
         ]
         order = ", ".join(f"({term}) DESC NULLS LAST" for term in terms)
-        return f"row_number() OVER (PARTITION BY {self.key_sql} ORDER BY {order}) = 1"
+        # One sort takes half the time of PARTITION BY, which sorts many groups.
+        key = f"row({self.key_sql})"
+        return f"({key} IS DISTINCT FROM lag({key}) OVER (ORDER BY {self.key_sql}, {order}))"
 
     def under_names(self, names: Mapping[str, str]) -> "Merge":
         """Returns the same rule for a table whose columns have these other names."""

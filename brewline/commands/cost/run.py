@@ -30,7 +30,7 @@ _CALL_SECONDS = COLD_START_SECONDS + LAMBDA_SECONDS
 # An Iceberg commit reads the last metadata and manifest list. It writes those and a manifest, and then copies them.
 _METADATA_READS, _METADATA_WRITES = 2, 6
 # A merge also searches the manifests, and is taken to write one file of the table and one of its history again.
-_MERGE_READS, _MERGE_WRITES = 9, 10
+_MERGE_READS, _MERGE_WRITES = 8, 10
 
 
 @dataclass

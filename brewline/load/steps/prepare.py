@@ -34,7 +34,8 @@ def prepare(runtime: Runtime, caller: Caller, batch: Batch, index: int) -> None:
     prepared = Prepared(output=output_hash(output))
     unwanted = conditions(runtime, ledger, datetime.fromisoformat(batch.began))
     with tempfile.TemporaryDirectory() as name, connect() as connection:
-        builder = Builder(runtime, batch, shape, connection, Path(name), prepared)
+        table_rows = sum(file.rows for file in ledger.files.values())
+        builder = Builder(runtime, batch, shape, table_rows, connection, Path(name), prepared)
         if batch.kind == "load":
             reviewed = scratch.read(Reviewed, batch.round) if pipeline.source else Reviewed()
             scratch.check_staged(reviewed.objects)

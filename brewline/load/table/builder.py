@@ -4,7 +4,7 @@ import itertools
 import math
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -14,8 +14,7 @@ from brewline.load.entry import Holds, Put, TableFile, TableShape
 from brewline.load.run import Batch
 from brewline.load.runtime import Runtime
 from brewline.load.scratch import Prepared, Scratch
-from brewline.load.table import compaction
-from brewline.load.table.compaction import is_small
+from brewline.load.table.compaction import compaction_targets, file_rows, is_small
 from brewline.load.table.files import NewRows, RowCounts, rewrite
 from brewline.load.table.iceberg.data_files import DataFileWriter
 from brewline.load.table.old_rows import OldRows
@@ -44,12 +43,14 @@ class Builder:
         runtime: Runtime,
         batch: Batch,
         shape: TableShape,
+        table_rows: int,
         connection: Connection,
         folder: Path,
         prepared: Prepared,
     ) -> None:
         self._runtime, self._scratch, self._batch = runtime, Scratch(runtime, batch), batch
         self.shape, self.connection, self._folder, self.prepared = shape, connection, folder, prepared
+        self._table_rows, self._file_rows = table_rows, file_rows(shape.layout, table_rows)
         merge = shape.layout.merge
         self._sort = (
             [SortKey(column=name) for name in merge.key] if merge else runtime.pipeline.transform.sort
@@ -60,9 +61,9 @@ class Builder:
         # A late attempt at this task must not overwrite a file whose size the commit has recorded.
         self._attempt, self._numbers = uuid.uuid4().hex[:8], itertools.count()
 
-    def new_rows(self, paths: Sequence[Path], stamp: Stamp | None = None) -> NewRows:
-        """Opens files that have the table's columns, to be passed to `add_rows`."""
-        return NewRows(self.connection, paths, self.shape.layout, self._sort, self._writer, stamp)
+    def new_rows(self, rows: Sequence[Path] | str, stamp: Stamp | None = None) -> NewRows:
+        """Opens files or a relation with the table's columns, to be passed to `add_rows`."""
+        return NewRows(self.connection, rows, self.shape.layout, self._sort, self._writer, stamp)
 
     def remove_rows(self, removals: Sequence[Removal]) -> None:
         by_key = {each.file.key: each for each in removals}
@@ -99,11 +100,11 @@ class Builder:
         self,
         new: NewRows,
         counts: RowCounts,
-        targets: Mapping[str, Sequence[TableFile]] = {},
+        neighbours: Sequence[TableFile] = (),
         moved_from: Collection[TableFile] = (),
         holds: Holds = "current",
     ) -> None:
-        """Writes a file for each partition in `counts`, which also takes in that partition's compaction targets.
+        """Writes a file for each partition in `counts`, which may also take in small files among `neighbours`.
 
         `moved_from` are the table files that the rows come from, if they are being written again.
         """
@@ -112,6 +113,8 @@ class Builder:
             rows[partition] += count
         for donor in moved_from:
             donors[donor.partition if self.has_current_partitioning(donor) else None].append(donor)
+        targets = compaction_targets(self._runtime, neighbours, self.prepared, self._file_rows)
+        most_rows = file_rows(self.shape.layout, self._table_rows + rows.total())
         paths = {partition: self.local_path() for partition in sorted(rows)}
         new.write(paths)
         number, uploads = self._batch.number, []
@@ -126,7 +129,7 @@ class Builder:
                 generation=self.shape.generation,
                 holds=holds,
             )
-            small = is_small(self.shape.layout, path.stat().st_size, file.rows)
+            small = is_small(path.stat().st_size, file.rows, self._file_rows)
             if merged := list(self.fetch(targets.get(partition, ()) if small else ())):
                 parts = [*(old for _, old in merged), path]
                 file.rows = self._rewrite(parts, None, path := self.local_path())
@@ -138,15 +141,15 @@ class Builder:
                     [(only, _)] = merged
                     file.key = only.key
             file.inherit([*donors[partition], *donors[None], *(target for target, _ in merged)])
-            uploads += [(out, self._note(each, out, filtered=False)) for each, out in self._cut(file, path)]
+            pieces = self._cut(file, path, math.ceil(file.rows / most_rows))
+            uploads += [(out, self._note(each, out, filtered=False)) for each, out in pieces]
         self._runtime.each(lambda upload: self._runtime.state.upload(*upload), uploads)
         for path, _ in uploads:
             path.unlink()
 
-    def _cut(self, file: TableFile, path: Path) -> Iterator[tuple[TableFile, Path]]:
+    def _cut(self, file: TableFile, path: Path, pieces: int) -> Iterator[tuple[TableFile, Path]]:
         """Cuts a merge table's file into pieces of equal length, each with its own range of keys."""
-        pieces = math.ceil(file.rows / compaction.MERGE_FILE_ROWS)
-        if not self.shape.layout.merge or not self._writer or pieces == 1:
+        if not self._writer or pieces <= 1:
             yield file, path
             return
         source = typed_rows(self.connection, [path], self.shape.layout)

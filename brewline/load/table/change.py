@@ -15,7 +15,6 @@ from brewline.load.ledger import Ledger
 from brewline.load.runtime import Runtime
 from brewline.load.scratch import Move, Prepared
 from brewline.load.table.builder import Builder
-from brewline.load.table.compaction import compaction_targets
 from brewline.load.table.files import NewRows, RowCounts
 from brewline.load.table.old_rows import OldRows
 from brewline.load.table.removal import Removal
@@ -46,12 +45,9 @@ def build_share(
         Merger(runtime, ledger, builder).merge(new, removals)
         return
     builder.remove_rows([each for each in removals if each.file.partition in mine])
-    files = [file for file in ledger.files.values() if file.partition in mine]
-    targets = (
-        compaction_targets(runtime, files, builder.prepared) if runtime.pipeline.rules.incremental else {}
-    )
     if new:
-        builder.add_rows(new, counts, targets)
+        neighbours = [file for file in ledger.files.values() if file.partition in mine]
+        builder.add_rows(new, counts, neighbours if runtime.pipeline.rules.incremental else ())
 
 
 def build_move(

@@ -48,7 +48,7 @@ class NewRows:
     def __init__(
         self,
         connection: Connection,
-        paths: Sequence[Path],
+        rows: Sequence[Path] | str,
         layout: Layout,
         sort: Sequence[SortKey],
         writer: DataFileWriter | None = None,
@@ -56,7 +56,8 @@ class NewRows:
     ) -> None:
         """An Iceberg table's files need `writer`. Rows that come from a table have their stamps already."""
         self._connection, self._layout, self._sort, self._writer = connection, layout, sort, writer
-        self._source = stamp.on(scan(paths), layout) if stamp else scan(paths)
+        source = rows if isinstance(rows, str) else scan(rows)
+        self._source = stamp.on(source, layout) if stamp else source
         self._found = output_types(connection, self._source, layout)
         self._values = partition_values(connection, self._source, layout, self._found)
         self._folders: dict[tuple[str | None, ...], str] = {}
@@ -102,6 +103,15 @@ class NewRows:
         wanted = [(numbers[folder], *values) for values, folder in self._folders.items() if folder in numbers]
         if not wanted:
             return
+        typed, order = typed_columns(self._layout, self._found), _order(self._layout, self._sort)
+        numbered = f'(SELECT *, row_number() OVER () AS "#row" FROM {self._source})'
+        if len(self._folders) == 1:
+            query = (
+                f'SELECT * EXCLUDE ("#row") FROM (SELECT {typed}, "#row" FROM {numbered}) ORDER BY {order}'
+            )
+            with blaming_values():
+                _write_all(self._connection, [(query, path, ()) for path in targets.values()], self._writer)
+            return
         keys = [f'unnest(?::VARCHAR[]) AS "#{at}"' for at in range(len(self._values))]
         same = [f'{value} IS NOT DISTINCT FROM "#{at}"' for at, value in enumerate(self._values)]
         table = _shared_table()
@@ -109,10 +119,9 @@ class NewRows:
         fetch_blaming_values(
             self._connection,
             f"""CREATE TABLE {table} AS SELECT * EXCLUDE ("#row") FROM (
-                SELECT {typed_columns(self._layout, self._found)}, "#partition", "#row"
-                FROM (SELECT *, row_number() OVER () AS "#row" FROM {self._source})
-                JOIN (SELECT {", ".join(['unnest(?::INT[]) AS "#partition"', *keys])}) ON {" AND ".join(same) or "true"}
-            ) ORDER BY "#partition", {_order(self._layout, self._sort)}""",
+                SELECT {typed}, "#partition", "#row" FROM {numbered}
+                JOIN (SELECT {", ".join(['unnest(?::INT[]) AS "#partition"', *keys])}) ON {" AND ".join(same)}
+            ) ORDER BY "#partition", {order}""",
             [list(column) for column in zip(*wanted, strict=True)],
         )
 

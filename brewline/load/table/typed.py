@@ -74,7 +74,9 @@ def typed_value(column: Column, found: dict[str, str], times: str = "TIMESTAMP_M
         converted, fits = cast(value, from_duckdb_type(given, otherwise="string"), column.type)
         complaint = f"error({literal(f'{column.name} does not fit {column.type}: ')} || {value}::VARCHAR)"
         value = value if converted == value else f"CASE WHEN {fits} THEN {converted} ELSE {complaint} END"
-    return in_milliseconds(f"CAST({value} AS {duckdb_type(column.type)})", column.type, times)
+    if found.get(column.name.lower()) != (type_ := duckdb_type(column.type)):
+        value = f"CAST({value} AS {type_})"
+    return in_milliseconds(value, column.type, times)
 
 
 def sort_terms(columns: Sequence[Column], sort: Sequence[SortKey]) -> list[str]:

@@ -96,17 +96,19 @@ def test_a_row_on_which_delete_when_fails_is_set_aside(world, bad):
     assert (row["line"], row["cause"].partition(":")[0]) == (3, "table.delete_when fails on a row")
 
 
-def test_a_change_reads_and_writes_only_the_file_that_has_its_keys(world):
+@pytest.mark.parametrize(("pieces", "rows"), [(2, 10), (20, 5)])
+def test_a_change_reads_and_writes_only_the_file_that_has_its_keys(world, pieces, rows):
     world.patch(compaction, "MERGE_FILE_ROWS", 10)
+    world.patch(compaction, "MERGE_TABLE_PIECES", pieces)
     load(world, a=" ".join(f"{id_},1,x,I" for id_ in random.Random(0).sample(range(100), 100)))
     for version in (2, 3):
         files = {key for key, file in world.ledger("orders").files.items() if not file.history}
         reads = world.on_call(lambda call: call.operation == "get_object", lambda call: call.send(), 10**6)
-        load(world, **{f"v{version}": f"41,{version},x,U 45,{version},x,U"})
+        load(world, **{f"v{version}": f"41,{version},x,U 44,{version},x,U"})
         entry = world.ledger("orders").newest
-        assert len(files) == 10
-        assert {call.key for call in reads if "/data/" in call.key} == {*entry.removes}
-        assert [(file.holds, file.rows) for file in entry.files] == [("current", 10), ("superseded", 2)]
+        assert len(files) == 100 // rows
+        assert [call.key for call in reads if "/data/" in call.key] == entry.removes
+        assert [(file.holds, file.rows) for file in entry.files] == [("current", rows), ("superseded", 2)]
 
 
 def test_a_rollback_takes_the_history_back_too(world):

@@ -29,7 +29,7 @@ def breach(*operations):
 def test_it_fails_if_a_merge_overlooks_its_history(monkeypatch, forgotten):
     gather = Merger._gather
     monkeypatch.setattr(
-        Merger, "_gather", lambda self, holds, rest: holds == forgotten or gather(self, holds, rest)
+        Merger, "_gather", lambda self, holds, *rest: holds == forgotten or gather(self, holds, *rest)
     )
     assert "its rows merge to" in breach("roll_back")
 

@@ -1,5 +1,6 @@
 """Elects the greatest row of each key that a batch touches, and writes again the files that this changes."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
@@ -8,14 +9,19 @@ from brewline.load.entry import Counts, Holds, TableFile
 from brewline.load.ledger import Ledger
 from brewline.load.runtime import Runtime
 from brewline.load.table.builder import Builder
-from brewline.load.table.compaction import compaction_targets
 from brewline.load.table.files import NewRows
 from brewline.load.table.fit import partition_inputs
 from brewline.load.table.merge.search import FileSearch
 from brewline.load.table.removal import Removal
 from brewline.load.table.typed import typed_rows
-from brewline.parquet import no_rows, write_parquet
+from brewline.parquet import no_rows
 from brewline.spec.types import SOURCE_FILE, Column
+
+_INCOMING = """(FROM placed WHERE "#place" = 'current' AND "#holds" IS DISTINCT FROM 'current') AS incoming"""
+_OUTGOING = """(FROM removed WHERE "#holds" = 'current' UNION ALL
+    SELECT * EXCLUDE ("#place", "#to") FROM placed WHERE "#holds" = 'current' AND "#place" <> 'current') AS outgoing"""
+# A file that is searched is likely to be written again, so the first ones are downloaded only once.
+_KEPT_BYTES = 2**28
 
 
 class Merger:
@@ -25,12 +31,14 @@ class Merger:
     """
 
     def __init__(self, runtime: Runtime, ledger: Ledger, builder: Builder) -> None:
-        self._runtime, self._builder, self._sql = runtime, builder, builder.connection.execute
+        self._builder, self._sql = builder, builder.connection.execute
         self._layout = layout = builder.shape.layout
         assert layout.merge
         self._rule, self._key = layout.merge, layout.merge.key_sql
         self._files = list(ledger.files.values())
         self._numbers = {file.key: number for number, file in enumerate(self._files)}
+        self._on_disk: dict[str, str] = {}
+        self._room = _KEPT_BYTES
         self._columns = ", ".join(identifier(name) for name, _ in layout.stored_columns)
         key = [Column(name, dict(layout.columns)[name]) for name in self._rule.key]
         self._search = FileSearch(runtime, ledger, builder.connection, key)
@@ -52,25 +60,23 @@ class Merger:
         self._elect()
         self._succeed_in_place()
         self._builder.prepared.changes = self._count_changes()
-        self._write_changed_files(leaving)
-        for holds in get_args(Holds):
-            self._write_new_files(holds)
+        self._write_files(leaving)
 
     def _gather_rivals(self, leaving: dict[str, str]) -> None:
         """Adds to the contenders each stored row that may be the greatest of a key that the batch touches."""
         vacated = f"""SELECT {self._key} FROM removed WHERE "#holds" <> 'superseded'"""
-        self._sql(f"CREATE TEMP TABLE unsettled AS SELECT {self._key} FROM contenders UNION {vacated}")
-        self._gather("current", leaving)
+        touched = f"""(SELECT {self._key} FROM contenders WHERE "#file" IS NULL UNION {vacated})"""
+        self._gather("current", touched, leaving)
         # A row that stays in the table is greater than all of its key's history.
-        self._narrow(f"""EXCEPT SELECT {self._key} FROM contenders WHERE "#holds" = 'current'""")
-        self._gather("deletes", leaving)
-        self._narrow(f"INTERSECT {vacated}")
-        self._gather("superseded", leaving)
+        settled = f"""SELECT {self._key} FROM contenders WHERE "#holds" = 'current'"""
+        self._gather("deletes", f"{touched} EXCEPT {settled}", leaving)
+        if leaving:
+            self._gather("superseded", f"{vacated} EXCEPT {settled}", leaving)
 
-    def _narrow(self, operation: str) -> None:
-        self._sql(f"CREATE OR REPLACE TEMP TABLE unsettled AS FROM unsettled {operation}")
-
-    def _gather(self, holds: Holds, leaving: dict[str, str]) -> None:
+    def _gather(self, holds: Holds, keys: str, leaving: dict[str, str]) -> None:
+        if not any(file.holds == holds for file in self._files):
+            return
+        self._sql(f"CREATE OR REPLACE TEMP TABLE unsettled AS {keys}")
         for file, rows in self._open(self._search.with_keys(holds, "unsettled")):
             self._sql(
                 f"""INSERT INTO contenders SELECT *, {self._origin(file)}
@@ -82,25 +88,19 @@ class Merger:
         names = [name for name, _ in self._layout.columns if name not in self._layout.stamped]
         is_greatest = self._rule.is_greatest(names, "\"#holds\" = 'current'")
         self._sql(
-            f"""CREATE TEMP TABLE placed AS SELECT *, CASE
+            f"""CREATE TEMP TABLE placed AS SELECT *, CASE WHEN "#place" = "#holds" THEN "#file" END AS "#to" FROM (
+                SELECT *, CASE
                     WHEN {self._rule.is_delete} THEN 'deletes'
                     WHEN {is_greatest} AND NOT {self._rule.lacks_key} THEN 'current'
-                    ELSE 'superseded' END AS "#place", NULL::INT AS "#to"
-                FROM contenders;
-            DROP TABLE contenders;
-            UPDATE placed SET "#to" = "#file" WHERE "#place" = "#holds";
-            CREATE TEMP TABLE outgoing AS
-                SELECT {self._columns}, "#file" FROM removed WHERE "#holds" = 'current' UNION ALL
-                SELECT {self._columns}, "#file" FROM placed WHERE "#holds" = 'current' AND "#to" IS NULL;
-            CREATE TEMP VIEW incoming AS
-                FROM placed WHERE "#place" = 'current' AND "#holds" IS DISTINCT FROM 'current'"""
+                    ELSE 'superseded' END AS "#place"
+                FROM contenders);
+            DROP TABLE contenders"""
         )
 
     def _succeed_in_place(self) -> None:
         """Sends a row to its predecessor's file if it stays in that partition, which keeps key ranges narrow."""
-        usable = [
-            at for at, file in self._files_in("outgoing") if self._builder.has_current_partitioning(file)
-        ]
+        fits = self._builder.has_current_partitioning
+        outdated = [at for at, file in enumerate(self._files) if not fits(file)]
         same = [f"placed.{identifier(name)} = outgoing.{identifier(name)}" for name in self._rule.key]
         same += [
             f"({ours}) IS NOT DISTINCT FROM ({theirs})"
@@ -109,8 +109,8 @@ class Merger:
             )
         ]
         self._sql(
-            f"""UPDATE placed SET "#to" = outgoing."#file" FROM outgoing WHERE "#place" = 'current'
-            AND outgoing."#file" IN (SELECT unnest({usable}::INT[])) AND {" AND ".join(same)}"""
+            f"""UPDATE placed SET "#to" = outgoing."#file" FROM {_OUTGOING} WHERE "#place" = 'current'
+            AND outgoing."#file" NOT IN (SELECT unnest({outdated}::INT[])) AND {" AND ".join(same)}"""
         )
 
     def _count_changes(self) -> Counts:
@@ -124,14 +124,20 @@ class Merger:
         [(inserted, updated, deleted)] = self._sql(
             f"""SELECT count(*) FILTER (NOT {went}), count(*) FILTER ({came} AND {went} AND ({differs})),
                 count(*) FILTER (NOT {came})
-            FROM incoming FULL JOIN outgoing USING ({self._key})"""
+            FROM {_INCOMING} FULL JOIN {_OUTGOING} USING ({self._key})"""
         ).fetchall()
         return Counts(rows_inserted=inserted, rows_updated=updated, rows_deleted=deleted)
 
-    def _write_changed_files(self, leaving: dict[str, str]) -> None:
-        changed = """(SELECT "#file" FROM removed
-            UNION SELECT "#file" FROM placed WHERE "#to" IS DISTINCT FROM "#file")"""
-        for file, rows in self._open(file for _, file in self._files_in(changed)):
+    def _write_files(self, leaving: dict[str, str]) -> None:
+        """Writes again each file that loses a row, and new files for the rows that have none to go to."""
+        changed, donors = set[int](), defaultdict[int | Holds | None, list[TableFile]](list)
+        for origin, to, place in self._sql(
+            'SELECT "#file", "#to", "#place" FROM placed UNION SELECT "#file", NULL, NULL FROM removed ORDER BY ALL'
+        ).fetchall():
+            donors[place if to is None else to] += [] if origin is None else [self._files[origin]]
+            if origin not in (None, to):
+                changed.add(origin)
+        for file, rows in self._open(self._files[number] for number in sorted(changed)):
             number = self._numbers[file.key]
             self._builder.replace_file(
                 file,
@@ -139,32 +145,35 @@ class Merger:
                 ANTI JOIN (SELECT {self._key} FROM placed WHERE "#file" = {number}) USING ({self._key})
                 WHERE NOT {leaving.get(file.key, "false")}
                 UNION ALL SELECT {self._columns} FROM placed WHERE "#to" = {number}""",
-                [each for _, each in self._files_in(f'(FROM placed WHERE "#to" = {number})')],
+                donors[number],
             )
+        for holds in get_args(Holds):
+            if holds in donors:
+                self._write_new_files(holds, donors[holds])
 
-    def _write_new_files(self, holds: Holds) -> None:
-        rows, builder = f"""(FROM placed WHERE "#to" IS NULL AND "#place" = '{holds}')""", self._builder
-        if not write_parquet(
-            builder.connection, f"SELECT {self._columns} FROM {rows}", path := builder.local_path()
-        ):
-            return
-        new = builder.new_rows([path])
+    def _write_new_files(self, holds: Holds, donors: Sequence[TableFile]) -> None:
+        new = self._builder.new_rows(
+            f"""(SELECT {self._columns} FROM placed WHERE "#to" IS NULL AND "#place" = '{holds}')"""
+        )
         counts = new.count()
         filled = {partition for partition, _ in counts}
         neighbours = [file for file in self._files if file.holds == holds and file.partition in filled]
-        targets = compaction_targets(self._runtime, neighbours, builder.prepared)
-        builder.add_rows(new, counts, targets, [file for _, file in self._files_in(rows)], holds)
-        path.unlink()
-
-    def _files_in(self, relation: str) -> list[tuple[int, TableFile]]:
-        query = f'SELECT DISTINCT "#file" FROM {relation} WHERE "#file" IS NOT NULL ORDER BY 1'
-        return [(number, self._files[number]) for (number,) in self._sql(query).fetchall()]
+        self._builder.add_rows(new, counts, neighbours, donors, holds)
 
     def _origin(self, file: TableFile) -> str:
         return f"{self._numbers[file.key]}, '{file.holds}'"
 
     def _open(self, files: Iterable[TableFile]) -> Iterator[tuple[TableFile, str]]:
-        """Yields each file with a query of its rows. Few are on disk at once, so the table may be of any size."""
-        for file, path in self._builder.fetch(list(files)):
-            yield file, typed_rows(self._builder.connection, [path], self._layout)
-            path.unlink()
+        """Yields each file with a query of its rows. Few stay on disk, so the table may be of any size."""
+        missing = []
+        for file in files:
+            if file.key in self._on_disk:
+                yield file, self._on_disk[file.key]
+            else:
+                missing.append(file)
+        for file, path in self._builder.fetch(missing):
+            yield file, (rows := typed_rows(self._builder.connection, [path], self._layout))
+            if file.size <= self._room:
+                self._on_disk[file.key], self._room = rows, self._room - file.size
+            else:
+                path.unlink()
