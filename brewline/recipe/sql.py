@@ -5,7 +5,8 @@ Templates are our own constant text, and users' text enters only as leaves.
 
 import functools
 import math
-from collections.abc import Iterable
+import re
+from collections.abc import Container, Iterable
 from decimal import Decimal
 from typing import TypeAlias
 
@@ -17,6 +18,11 @@ Sql: TypeAlias = exp.Expr
 Argument: TypeAlias = "Sql | str | float | Decimal | bool | Iterable[Argument] | None"
 
 DIALECT = "duckdb"
+
+_KEEP_A_VALUE = re.compile(
+    "paren|add|sub|mul|abs|round|ceil|floor|upper|lower|year|month|day|weekofyear|strftime"
+)
+"""These operations give null only for a null argument."""
 
 
 @functools.cache
@@ -60,6 +66,24 @@ def case(branches: Iterable[tuple[Sql, Argument]], default: Argument = None) -> 
 
 def all_of(tests: Iterable[Sql]) -> Sql:
     return exp.and_(*tests)
+
+
+def may_be_null(node: Sql, present: Container[str]) -> bool:
+    """Returns False if an expression is sure to have a value wherever the columns in `present` have one."""
+    if isinstance(node, exp.Column):
+        return node.name not in present
+    if isinstance(node, exp.Case):
+        parts = [
+            *(branch.args["true"] for branch in node.args["ifs"]),
+            node.args.get("default") or exp.null(),
+        ]
+    elif type(node) is exp.Cast:
+        parts = [node.this]
+    elif _KEEP_A_VALUE.fullmatch(node.name.lower() if isinstance(node, exp.Anonymous) else node.key):
+        parts = list(node.iter_expressions())
+    else:
+        return not isinstance(node, exp.Literal | exp.Boolean)
+    return any(may_be_null(part, present) for part in parts)
 
 
 def column(name: str, table: str | None = None) -> Sql:

@@ -11,7 +11,7 @@ from brewline.recipe import values
 from brewline.recipe.conditions import condition_test
 from brewline.recipe.frame import Field, Frame, Input, NullTest, Value
 from brewline.recipe.run import lookup_view
-from brewline.recipe.sql import Sql, all_of, case, cast, sql, tree
+from brewline.recipe.sql import Sql, all_of, case, cast, may_be_null, sql, tree
 from brewline.recipe.values import Kind
 from brewline.spec.types import Column
 
@@ -199,7 +199,8 @@ class Step:
         ]
         at = fields.index(after) + 1 if after else max(sources, default=len(fields) - 1) + 1
         slots = self.frame.compute(*(self._where(value, tree(None)) for _, value in columns))
-        self._watch(", ".join(name for name, _ in columns), [f for f in self._named if f in fields], slots)
+        names, made = zip(*columns, strict=True)
+        self._watch(", ".join(names), [f for f in self._named if f in fields], made, slots)
         whole = self.condition is None
         fields[at:at] = [
             Field(slot, value.type, value.date_format, value.written if whole else None, name=name)
@@ -214,7 +215,7 @@ class Step:
             type_ = values.common_type([field.type, value.type])
             value = Value(self.convert(value, type_), type_)
             [slot] = self.frame.compute(self._where(value, self.convert(field, type_)))
-        self._watch(field.name, [field], [slot])
+        self._watch(field.name, [field], [value], [slot])
         self.swap(field, Field(slot, value.type, value.date_format, name=field.name))
 
     def rename(self, field: Field, name: str) -> None:
@@ -231,9 +232,10 @@ class Step:
             raise ConfigError("it needs ConditionExpressions, to say which rows go")
         self.frame.keep(case([(all_of(tests), False)], True))
 
-    def _watch(self, name: str, inputs: Sequence[Field], slots: Sequence[Sql]) -> None:
+    def _watch(self, name: str, inputs: Sequence[Field], made: Sequence[Value], slots: Sequence[Sql]) -> None:
         """Has the rows counted in which no input is missing, and yet every new slot is null."""
-        if inputs:
+        present = {field.sql.name for field in inputs}
+        if inputs and all(may_be_null(value.sql, present) for value in made):
             tests = [sql("NOT $x", x=values.is_missing(field)) for field in dict.fromkeys(inputs)]
             tests += [sql("$x IS NULL", x=slot) for slot in slots]
             tests += [test for _, test in self._conditions]

@@ -10,7 +10,7 @@ from brewline.commands.samples import weather_file
 from brewline.commands.trial import run as trial
 from brewline.project import Project
 from tests.reader.support import query
-from tests.recipe.harness import step
+from tests.recipe.harness import compiled, step
 
 HEADER = "timestamp,temperature,humidity,pressure,battery_level,signal_strength\n"
 GOOD = "2025-03-08 08:00:00,21.5,45.5,999,98.5,-65\n"
@@ -240,6 +240,21 @@ def test_counts_the_values_that_each_step_turned_to_null(brewline, write):
         {"step": "step 4 (DIVIDE)", "column": "q", "values": 3},
     ]
     assert "step 3 (YEAR) turned 1 value to null, in y" in result.stderr
+
+
+def test_only_a_step_that_is_sure_to_give_a_value_is_not_watched_for_nulls():
+    def watched(*steps):
+        recipe = compiled(steps, "t timestamp", "text string", "x double", "y double")
+        return [column for places, _ in recipe.null_counts() for _, column in places]
+
+    assert not watched(
+        step("YEAR", sourceColumn="t", targetColumn="a"), step("ROUND", sourceColumn="x", targetColumn="b")
+    )
+    assert watched(
+        step("YEAR", sourceColumn="text", targetColumn="a"),
+        step("DIVIDE", sourceColumn1="x", sourceColumn2="y", targetColumn="b"),
+        step("SIGN", sourceColumn="x", targetColumn="c"),
+    ) == ["a", "b", "c"]
 
 
 def test_a_recipe_error_names_its_file_once(brewline, write):
