@@ -123,11 +123,11 @@ def _between(lines: Iterable[int], data: bytes, form: Form) -> Iterator[Proven]:
 
 def _count(connection: Connection, scan: str, form: Form, wanted: Iterable[int]) -> tuple[int, int]:
     """Returns the number of rows, and of those that are not proven. It reads every value, so that damage shows."""
-    [(rows, proven, _)] = connection.execute(
-        f"""SELECT count(*), count(*) FILTER ({form.condition}), max(hash({", ".join(f"c{at}" for at in wanted)}))
-        FROM {scan}"""
+    every_value = ", ".join(f"last(c{at}) IS NULL" for at in wanted)
+    [(rows, proven, *_)] = connection.execute(
+        f"SELECT count(*), count_if({form.condition}), {every_value} FROM {scan}"
     ).fetchall()
-    return rows, rows - proven
+    return rows, rows - (proven or 0)
 
 
 def _has_escapes(type_: DuckDBPyType) -> bool:

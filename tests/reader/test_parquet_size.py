@@ -6,6 +6,7 @@ thousand times, or a number a hundred million times.
 
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,12 @@ def test_binary_columns_load():
 def test_a_columns_name_that_is_not_text():
     data = parquet("SELECT 1 v, 2 other").replace(b"other", b"oth\xffr")
     assert "damaged" in read(data, {"v": "int"}).problem
+
+
+def test_damage_shows_in_a_column_whose_type_proves_it():
+    data = parquet("SELECT range AS n, range % 3 = 0 AS v FROM range(5000)")
+    with tempfile.NamedTemporaryFile() as file:
+        Path(file.name).write_bytes(data)
+        [(at,)] = query(f"SELECT data_page_offset FROM parquet_metadata('{file.name}') WHERE column_id = 1")
+    damaged = data[:at] + b"\xff" * 12 + data[at + 12 :]
+    assert "damaged" in read(damaged, {"n": "long", "v": "boolean"}).problem

@@ -55,6 +55,8 @@ def _proof(field: Field, name: str, stored: DuckDBPyType) -> tuple[str, str] | N
             return f"TRY_CAST({name} AS {duckdb_type(field.type)}) IS NOT NULL", name
         if field.type == stored.id and field.type in ("float", "double"):
             return f"isfinite({name})", name
+        if field.type == stored.id == "timestamp":
+            return f"{name} BETWEEN '0001-01-01' AND '9999-12-31 23:59:59.999999'", name
         if field.type == "timestamp" and stored.id in _TIMESTAMPS:
             # Before 1970, DuckDB's casts between these types do not all round the same way.
             count = f"epoch_ns({name}) // 1000" if stored.id == "timestamp_ns" else f"epoch_us({name})"
