@@ -4,7 +4,7 @@ Other packages use only the names below. `read_files` and `read_in_parts` read f
 `sniff` and `guess_columns` work out such a declaration from one sample.
 """
 
-from brewline.reader.batch import read_files, read_in_parts
+from brewline.reader.batch import Parts, read_files, read_in_parts
 from brewline.reader.members import name_members
 from brewline.reader.model import (
     MAX_FILE_BYTES,
@@ -26,6 +26,7 @@ __all__ = [
     "Guess",
     "Member",
     "NamedZone",
+    "Parts",
     "RawFile",
     "Sample",
     "UnreadableFile",

@@ -59,6 +59,7 @@ class Field:
         self.format = column.format if self.type in TIME_TYPES else None
         self.headers = [unnamed(column.position)] if column.position else column.headers(name)
         """The file's cells are handed over under these names."""
+        self.is_joined = len(self.headers) > 1
         self.position = column.position
         self.spellings = {header: [header, *column.aliases] for header in column.headers(name)}
         """This holds, for each of `headers`, the names that a file may give it."""
@@ -111,9 +112,7 @@ class Field:
             pattern = _DATE
         else:
             pattern = _DATE + r"[T ](?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,6})?Z?"
-        rewritten = (
-            self.format or self.timezone not in (None, "UTC") or self.null_numbers or len(self.headers) > 1
-        )
+        rewritten = self.format or self.timezone not in (None, "UTC") or self.null_numbers or self.is_joined
         return None if rewritten or any(re.fullmatch(pattern, each) for each in self.nulls) else pattern
 
 
@@ -148,7 +147,7 @@ class Cells:
         field = self.field
         if field.type == "string" and not field.nulls and not _NEEDS_CARE.search("".join(values)):
             return values, {}
-        if (cells := self._all_at_once(values)) is not None:
+        if values[0] not in field.bad_words and (cells := self._all_at_once(values)) is not None:
             return cells, {}
         cells, causes = [], {}
         known: dict[tuple[str, type], tuple[str, str | None]] = {}

@@ -18,7 +18,7 @@ from brewline.reader.model import (
     Rejected,
     UnreadableFile,
 )
-from brewline.reader.proof.delimited import DelimitedProver
+from brewline.reader.proof.delimited import delimited_prover
 from brewline.reader.proof.lines import Prover
 from brewline.reader.quotes import is_whole, past_fault, swallowed_rows
 from brewline.reader.records import Record, line_at, line_ends, record_at, text_of
@@ -51,7 +51,7 @@ class _Body:
         self, data: bytes, headers: Headers, header: Header, place: Candidate, reader: RowReader
     ) -> None:
         self._data, self._headers, self._header, self._reader = data, headers, header, reader
-        self._last_prover: DelimitedProver | None = None
+        self._last_prover: tuple[Header, Prover] | None = None
         self._position, self._line = place.end, place.next_line
         self._totals = totals_rows(data, header, place.end)
         self._unusable: str | None = None
@@ -65,23 +65,19 @@ class _Body:
             while self._header.is_comment(self._data, self._position):
                 self._header = self._header.with_zones(zone_in_notes([self._comment_at(self._position)]))
                 self._position, self._line = line_at(self._data, self._position)[1], self._line + 1
-            record = self._record_at(self._position, "")
+            header = self._header
+            record = record_at(self._data, self._position, header.delimiter, header.widest, "", header.escape)
             if not record or not record.fields or not self._header.is_words(record.fields):
                 return
             self._header = self._header.with_zones(None, record.fields)
             self._position, self._line = record.end, self._line + record.lines
-
-    def _record_at(self, start: int, empty: str) -> Record | None:
-        return record_at(
-            self._data, start, self._header.delimiter, self._header.widest, empty, self._header.escape
-        )
 
     def pieces(self) -> Iterator[Piece]:
         data = self._data
         while (start := self._position) < len(data):
             end = self._block_end()
             if end is None:
-                yield from self._record_by_record(start + 1, False)
+                yield from self._record_by_record(start + 1, False, None)
                 continue
             cut_off = not data.endswith((b"\n", b"\r"), start, end)
             # Whether the file's last time is cut short shows only beside the times above it.
@@ -89,17 +85,18 @@ class _Body:
             if not proving and (records := self._one_record_a_line(data[start:end], end)) is not None:
                 lines = range(self._line, self._line + len(records))
                 self._position, self._line = end, lines.stop
-                yield from rows_of(self._header, lines, records, cut_off)
+                yield from rows_of(self._header, lines, records, cut_off, padded=True)
             else:
-                yield from self._record_by_record(end, cut_off, proving)
+                while self._position < end:
+                    yield from self._record_by_record(end, cut_off, self._prover() if proving else None)
 
     def _prover(self) -> Prover | None:
         """Returns the prover for the lines below the current header, if they can have one."""
         if self._unusable or not self._reader.may_skip or not self._header.is_utc:
             return None
-        if not self._last_prover or self._last_prover.header is not self._header:
-            self._last_prover = DelimitedProver(self._data, self._header, self._reader.fields)
-        return self._last_prover
+        if not self._last_prover or self._last_prover[0] is not self._header:
+            self._last_prover = self._header, delimited_prover(self._data, self._header, self._reader.fields)
+        return self._last_prover[1]
 
     def _starts_well(self, end: int) -> bool:
         """Returns True if one of the block's first lines is proven. If none is, splitting them all is quicker."""
@@ -143,12 +140,10 @@ class _Body:
             return None
         return records if len(records) == len(lines) else None
 
-    def _record_by_record(self, end: int, cut_off: bool, proving: bool = False) -> Iterator[Piece]:
-        while self._position < end:
-            yield from self._records_of_one_table(end, cut_off, self._prover() if proving else None)
-
-    def _records_of_one_table(self, end: int, cut_off: bool, prover: Prover | None) -> Iterator[Piece]:
+    def _record_by_record(self, end: int, cut_off: bool, prover: Prover | None) -> list[Piece]:
+        """Reads up to `end`, or up to the next header."""
         data, header = self._data, self._header
+        empty = "" if header.quoted else EMPTY_TEXT
         lines: list[int] = []
         records: list[list[str]] = []
         proven: list[Proven] = []
@@ -160,11 +155,12 @@ class _Body:
                 self._position, self._line = stop, prover.add_run(proven, start, stop, self._line)
                 continue
             # Files that were joined keep their byte-order marks.
-            start += len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8, start)
-            if header.is_comment(data, start):
+            if data.startswith(codecs.BOM_UTF8, start):
+                start += len(codecs.BOM_UTF8)
+            if header.comment and header.is_comment(data, start):
                 others += self._comment(start)
                 continue
-            record = self._record_at(start, "" if header.quoted else EMPTY_TEXT)
+            record = record_at(data, start, header.delimiter, header.widest, empty, header.escape)
             if record is None or (record.fields and record.lines > 1 and not is_whole(record, header)):
                 rejected, self._position = past_fault(data, start, self._line, header)
                 self._line += line_ends(data, start, self._position)
@@ -189,10 +185,9 @@ class _Body:
                 records.append(record.fields)
                 last_end = record.end
             self._position, self._line = record.end, self._line + record.lines
-        yield from proven
-        yield from others
         if records:
-            yield from rows_of(header, lines, records, cut_off and last_end == len(data), proven)
+            others += rows_of(header, lines, records, cut_off and last_end == len(data), proven)
+        return [*proven, *others]
 
     def _comment_at(self, start: int) -> str:
         end = min(line_at(self._data, start)[0], start + MAX_LINE_BYTES)

@@ -47,7 +47,7 @@ class FileReader:
         self._path_fields = [Field(name, column, source) for name, column in source.path_columns.items()]
         self._names = Names(self._fields)
         self._headers = Headers(self._fields, self._names, source)
-        self._full_load_headers = self._headers
+        self._full_load_headers: Headers | None = None
         if not source.header and self._fields[0].optional and self._fields[1:]:
             # AWS DMS starts each change with its operation, and leaves that field out of a full load.
             self._full_load_headers = Headers(self._fields, Names(self._fields[1:]), source)
@@ -122,8 +122,9 @@ class FileReader:
             return read_json(data, self._names, reader, source.records)
         if is_log(data, source):
             return self._grids.read(functools.partial(log_lines, data, source))
-        headers = self._full_load_headers if re.search(dms.FULL_LOAD, content.name) else self._headers
-        return read_delimited(data, headers, reader)
+        if self._full_load_headers and re.search(dms.FULL_LOAD, content.name):
+            return read_delimited(data, self._full_load_headers, reader)
+        return read_delimited(data, self._headers, reader)
 
 
 def _add_after(lines_before: int, parts: Iterator[_Part], spool: Spool) -> int:

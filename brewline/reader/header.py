@@ -27,7 +27,7 @@ MAX_HEADER_LINE = 200
 _EXCELS_HINT = re.compile(rb'"?sep=(?![\w"\r\n .])([\x01-\x7f])"?[\r\n]', re.I)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Header:
     delimiter: str
     names: list[str]
@@ -167,7 +167,7 @@ class Headers:
             folded = set(map(fold, filter(None, cells)))
             return len(header.names) > 1 and folded == set(map(fold, filter(None, header.names)))
         named = self._names.count_among(cells)
-        enough = named >= min(2, len(header.positions)) and 2 * named >= len(header.positions)
+        enough = 2 * named >= len(header.positions) and named >= min(2, len(header.positions))
         return enough and not header.reads_as_row(header.delimiter.join(cells))
 
     def suits(self, names: list[str]) -> bool:

@@ -51,8 +51,7 @@ def _pieces(data: bytes, names: Names, reader: RowReader, records: str | None) -
     )
     for found in proven_or_parsed(prover) if prover else records_of(data, records):
         if isinstance(found, Proven):
-            assert prover and prover.pattern
-            keys.note(prover.pattern.keys)
+            keys.note(found.form.keys)
             if rows and found.runs[0].start - lines[0] > _BLOCK_ROWS:
                 yield _block(lines, rows, names, zones)
                 lines, rows, size = [], [], 0

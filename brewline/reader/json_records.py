@@ -6,7 +6,7 @@ never taken for one.
 
 import json
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -25,13 +25,15 @@ _SQUARE = re.compile(rb"[\[\]]")
 TOO_DEEP = "nested too deeply"
 _NESTED = "could be part of the faulty record before it"
 
+_Found = tuple[int, Any] | Rejected
 
-def json_records(data: bytes) -> Iterator[tuple[int, Any] | Rejected]:
+
+def json_records(data: bytes) -> Iterator[_Found]:
     """Yields each JSON value with its line number, or a rejection for a record that cannot be parsed."""
     return _Records(with_line_feeds(data)).all()
 
 
-def proven_or_parsed(prover: Prover) -> Iterator[tuple[int, Any] | Rejected | Proven]:
+def proven_or_parsed(prover: Prover) -> Iterator[_Found | Proven]:
     """Yields what `json_records` does, but for the lines that are proven good. The text must have no CR."""
     return _Records(prover.data).all_but_proven(prover)
 
@@ -133,7 +135,8 @@ class _Records(JsonText):
                     "not valid JSON: the array is not closed, so its last records may be lost"
                 )
             self._start, self._end = self._skip(data, self._start + 1), last - 1
-        self._last_good: dict[str, Any] = {}
+        self._last_good: dict[str, Any] | int = {}
+        """This is the last whole object, or its offset if it was proven and has not been parsed."""
         self._margin, self._next_margin = self._margin_pattern(), -1
         self._next_square = self._searched = -1
 
@@ -147,44 +150,53 @@ class _Records(JsonText):
             return None
         return re.compile(rb"\n%s(?=%s)" % (indent, rb"\{" if self._is_array else rb"[^\s\]},]"))
 
-    def all(self) -> Iterator[tuple[int, Any] | Rejected]:
+    def all(self) -> Iterator[_Found]:
         position = self._start
         while position < self._end:
-            position = yield from self._record(position)
+            found: list[_Found] = []
+            position = self._record(position, found)
+            yield from found
 
-    def all_but_proven(self, prover: Prover) -> Iterator[tuple[int, Any] | Rejected | Proven]:
+    def all_but_proven(self, prover: Prover) -> Iterator[_Found | Proven]:
+        """Yields a block's proven lines as one piece, and then the records that stand among them."""
         data, position = self._data, self._start
+        proven: list[Proven] = []
+        others: list[_Found] = []
+        block_end = position + MAX_LINE_BYTES
         while position < self._end:
             starts_line = not self._is_array and data[position - 1 : position] in (b"", b"\n")
             if starts_line and (end := self._proven_end(prover, position)) > position:
-                pieces: list[Proven] = []
-                self._line = prover.add_run(pieces, position, end, self._line_at(position))
-                self._counted = end
-                yield pieces[0]
-                position = self._skip(data, end)
+                self._line = prover.add_run(proven, position, end, self._line_at(position))
+                self._counted, position = end, self._skip(data, end)
             else:
-                position = yield from self._record(position)
+                position = self._record(position, others)
+            if len(proven) != 1 or position >= block_end or position >= self._end:
+                yield from (*proven[:1], *others, *proven[1:])
+                proven, others, block_end = [], [], position + MAX_LINE_BYTES
 
     def _proven_end(self, prover: Prover, start: int) -> int:
         """Returns the end of the proven lines, less the last if what follows it may be part of it."""
         end = prover.run_end(start, min(start + MAX_LINE_BYTES, self._end))
         while start < end < self._end:
             last = max(start, self._data.rfind(b"\n", start, end - 1) + 1)
+            if self._data.startswith(b"{", end):
+                self._last_good = last
+                break
             if self._accept(self._parse(last)[0], end - 1):
                 break
             end = last
         return end
 
-    def _record(self, start: int) -> Generator[tuple[int, Any] | Rejected, None, int]:
-        """Yields the record at `start`, or what is wrong with it, and returns the offset of the next."""
+    def _record(self, start: int, found: list[_Found]) -> int:
+        """Adds the record at `start`, or what is wrong with it, to `found`, and returns the offset of the next."""
         value, end, fault = self._parse(start)
         if end is not None and self._accept(value, end):
-            yield self._rejected(start, end, fault) if fault else (self._line_at(start), value)
+            found.append(self._rejected(start, end, fault) if fault else (self._line_at(start), value))
             return self._skip(self._data, end)
         fault = fault or "not valid JSON: text follows the value"
         end, doubtful = self._past_fault(start)
         for first, stop in zip([start, *doubtful], [*doubtful, end], strict=True):
-            yield self._rejected(first, stop, fault if first == start else _NESTED)
+            found.append(self._rejected(first, stop, fault if first == start else _NESTED))
         return self._skip(self._data, end)
 
     def _accept(self, value: Any, end: int) -> bool:
@@ -237,7 +249,7 @@ class _Records(JsonText):
                     f"not valid JSON, from line {self._line_at(start)}: "
                     "there is no telling where the next record starts"
                 )
-        neighbours = (self._last_good, self._parse(end)[0] if inside else None)
+        neighbours = (self._last_object(), self._parse(end)[0]) if inside else ()
         shapes = [tuple(each) for each in neighbours if isinstance(each, dict)]
         return end, [at for at, keys in inside if keys in shapes]
 
@@ -258,7 +270,7 @@ class _Records(JsonText):
             if end is None:
                 is_like_a_record = (own and own[1] == opening[1]) or text_of(
                     opening[1][1:-1]
-                ) in self._last_good
+                ) in self._last_object()
             else:
                 is_like_a_record = sign == b"}" or self._ends_well(value, end)
             if not is_like_a_record:
@@ -274,6 +286,11 @@ class _Records(JsonText):
             if end is not None:
                 inside.append((at, tuple(value)))
         return limit, inside
+
+    def _last_object(self) -> dict[str, Any]:
+        found = self._parse(self._last_good)[0] if isinstance(self._last_good, int) else self._last_good
+        self._last_good = found
+        return found
 
     def _in_a_list(self, position: int) -> bool:
         """Returns True if a list closes after this offset before another opens."""

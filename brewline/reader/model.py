@@ -171,6 +171,8 @@ class Form:
     """The proven rows of a Parquet file are those that meet this."""
     schema: tuple[tuple[str, str], ...] = ()
     """Parquet files can be read together only if their columns have the same names and types."""
+    keys: tuple[str, ...] = field(default=(), compare=False)
+    """In JSON, these are the keys of the record that the form was made for."""
 
     def __hash__(self) -> int:
         # It is looked up for each run, and a string remembers its hash.
@@ -186,7 +188,7 @@ class Proven(NamedTuple):
     """This holds each run's lines, ending in LF, or else just the whole of a Parquet file."""
     form: Form
     settled: bool
-    """True if all the rows that came before this piece stand above all the others."""
+    """True if no row that came before this piece stands below one that is still to come, so a part may end here."""
 
 
 class Extra(NamedTuple):

@@ -52,13 +52,14 @@ class Names:
         self.nested = {field.headers[0] for field in fields if is_nested(field.type)}
         self._exact = {name for spellings in self._spellings.values() for name in spellings}
         self.folded = set(map(fold, self._exact))
-        self._no_initials = {"", *"0123456789"} - {name[:1] for name in self.folded if name}
+        initials = "".join(sorted(set("0123456789") - {name[:1] for name in self.folded}))
+        self._may_be_one = re.compile(f"(?!-?[{initials}])." if initials else ".", re.S).match
         self.parents = {name[:at] for name in self.folded for at, sign in enumerate(name) if sign == "."}
         """A header such as a.b reaches into the objects that have these folded names."""
 
     def count_among(self, cells: Sequence[str]) -> int:
         """Returns how many of the declared names these cells hold. Folding is slow, and keeps a first digit."""
-        return len(self.folded & {fold(cell) for cell in cells if cell[:1] not in self._no_initials})
+        return len(self.folded & set(map(fold, filter(self._may_be_one, cells))))
 
     def find(self, names: Sequence[str], ordered: bool = True) -> dict[str, list[int]]:
         """Returns the positions at which each header could be. An exact name wins over another spelling.

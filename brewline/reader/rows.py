@@ -3,6 +3,8 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from itertools import compress
+from operator import attrgetter
 
 from brewline.reader.cells import LIKE_A_VALUE, SWAPPED_DATES, Cells, Field
 from brewline.reader.model import (
@@ -21,7 +23,8 @@ from brewline.reader.widths import comment_advice
 MAX_UNIT_ROWS = 3
 """Up to this many rows of units below a header are recognised with no `unit_rows` setting."""
 _MAX_FORMS = 8
-_THREE_PLACES = re.compile(r"\.\d{3}")
+_NUMBER_FORMAT = attrgetter("number")
+_MAY_GROUP_DIGITS = re.compile(r"[,\x80-\U0010ffff]|\.\d{3}")
 
 
 class RowReader:
@@ -37,8 +40,8 @@ class RowReader:
         self._skipped: dict[Form, None] = {}
         """Rows in these forms were skipped."""
         self._first_skipped = sys.maxsize
-        self._columns: list[Cells] = []
-        """These are made once a row comes, since in most files none does."""
+        self._columns: dict[Field, Cells] = {}
+        """Each is made when it is first needed, since in most files few or none are."""
 
     def skip(self, piece: Proven) -> None:
         """Takes note of rows that do not come here."""
@@ -50,21 +53,27 @@ class RowReader:
 
     def read(self, rows: Rows) -> Iterator[Rewritten | Rejected]:
         rejected: dict[int, Rejected] = {}
-        values = [_values(field, rows, rejected) for field in self.fields]
-        self._columns = self._columns or list(map(Cells, self.fields))
+        cells_of, count = rows.fields.get, len(rows.lines)
+        blank = [""] * count
+        values = [
+            _joined(field, rows, rejected) if field.is_joined else cells_of(field.headers[0]) or blank
+            for field in self.fields
+        ]
         if rows.zones or not self._only_points(values):
+            self._columns = {field: self._columns.get(field) or Cells(field) for field in self.fields}
             self._choose_marks(values)
             self._has_zones |= any(zone.timezone != "UTC" for zone in rows.zones.values())
             if self._skipped:
                 self._judge_skipping(values)
-        columns, count = [], len(rows.lines)
+        columns = []
         failed: set[int] = set()
-        for reader, column in zip(self._columns, values, strict=True):
-            field = reader.field
+        for field, column in zip(self.fields, values, strict=True):
             # Once every row has failed, only times can still bear on later rows.
             if not field.is_time and len(failed) == count:
                 continue
-            if field.type == "timestamp":
+            if not (reader := self._columns.get(field)):
+                reader = self._columns[field] = Cells(field)
+            if field.type == "timestamp" and (rows.zones or self._has_read):
                 reader.follow(next(filter(None, map(rows.zones.get, field.headers)), None))
             cells, causes = reader.read_all(column)
             columns.append(cells)
@@ -91,7 +100,7 @@ class RowReader:
 
         If 3/25 and its like fail as day-first, then 3/8, which did not fail, was misread too.
         """
-        for reader in self._columns:
+        for reader in self._columns.values():
             if len(reader.swapped) == SWAPPED_DATES and not reader.order_proven:
                 if self._skipped:
                     raise NeedsEveryRow
@@ -110,8 +119,8 @@ class RowReader:
         marks, *others = {form.marks for form in self._skipped}
         if others or self._has_zones:
             raise NeedsEveryRow
-        for at, reader in enumerate(self._columns):
-            if number := reader.field.number:
+        for at, field in enumerate(self.fields) if self._columns else ():
+            if (number := field.number) and (reader := self._columns.get(field)):
                 if reader.dotted_thousands or not reader.marks <= {number.mark or marks.decimal}:
                     raise NeedsEveryRow
                 is_open = values and not (marks.trusted or number.decimal or number.thousands)
@@ -141,8 +150,8 @@ class RowReader:
         """Returns True if skipped rows have decimal points, and nothing here could suggest otherwise."""
         if not self._skipped or not next(iter(self._skipped)).marks.trusted:
             return False
-        text = " ".join([" ".join(values[at]) for at, field in enumerate(self.fields) if field.number])
-        return text.isascii() and "," not in text and not _THREE_PLACES.search(text)
+        numbers = compress(values, map(_NUMBER_FORMAT, self.fields))
+        return not _MAY_GROUP_DIGITS.search(" ".join(map(" ".join, numbers)))
 
     def _choose_marks(self, values: Sequence[Sequence[str]]) -> None:
         """Decides, for each column, which mark counts as decimal where it could be thousands.
@@ -150,11 +159,11 @@ class RowReader:
         1,234 is a fraction only in a column with plain decimal commas, and 1.234 is one unless the file has
         such commas, or has semicolons and no plain decimal point.
         """
-        for reader, column in zip(self._columns, values, strict=True):
+        for reader, column in zip(self._columns.values(), values, strict=True):
             reader.learn_marks(column)
-        in_file = set().union(*(reader.marks for reader in self._columns))
+        in_file = set().union(*(reader.marks for reader in self._columns.values()))
         self._decimal_points |= "." in in_file
-        for reader in self._columns:
+        for reader in self._columns.values():
             if not (number := reader.field.number):
                 continue
             if number.decimal or number.thousands:
@@ -167,9 +176,8 @@ class RowReader:
                 reader.trusted = "" if "," in in_file or reader.dotted_thousands or unproven else "."
 
 
-def _values(field: Field, rows: Rows, rejected: dict[int, Rejected]) -> Sequence[str]:
-    if len(field.headers) == 1:
-        return rows.fields.get(field.headers[0]) or [""] * len(rows.lines)
+def _joined(field: Field, rows: Rows, rejected: dict[int, Rejected]) -> Sequence[str]:
+    """Returns the cells of a column that the file has in several, and rejects the rows that lack some."""
     parts = [rows.fields.get(header) or [""] * len(rows.lines) for header in field.headers]
     joined = []
     for row, cells in enumerate(zip(*parts, strict=True)):

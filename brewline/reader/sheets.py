@@ -1,6 +1,7 @@
 """A sheet holds the rows of many raw files that one call of DuckDB can read, since they are written alike."""
 
 import json
+import operator
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -17,6 +18,18 @@ OWN_CSV = "delim = ',', allow_quoted_nulls = false"
 def listed(values: Sequence[str | int | None], type_: str = "VARCHAR") -> str:
     """Returns the values as one SQL constant, which is far quicker to plan than a list of thousands."""
     return f"""from_json({literal(json.dumps(values))}, '["{type_}"]')"""
+
+
+def _number_at(numbers: Sequence[int], place: str) -> str:
+    """Returns SQL for one of these numbers, by a place that counts from 1.
+
+    Uneven ones are cut from one text, since DuckDB would copy a list for each chunk of rows.
+    """
+    if len(steps := set(map(operator.sub, numbers[1:], numbers)) or {0}) == 1:
+        return f"({numbers[0]} + ({place} - 1)::BIGINT * {steps.pop()})"
+    width = max(len(str(min(numbers))), len(str(max(numbers))))
+    text = f"%0{width}d" * len(numbers) % tuple(numbers)
+    return f"substr('{text}', ({place} - 1) * {width} + 1, {width})"
 
 
 class TextFile:
@@ -144,12 +157,11 @@ class ProvenLines(_TextSheet):
         form, run = self._form, identifier(self._form.RUN)
         values = [f"v{at}" for at in range(len(types))] if self._table else form.values
         files = [file for file, _, _ in self._runs]
-        file = files[0] if files[0] == files[-1] else f"{listed(files, 'INT')}[{run}]"
-        names = [*_typed(values, types), f'{file} AS "#file"']
+        names = [*_typed(values, types), f'{_number_at(files, run)}::INT AS "#file"']
         if numbered:
-            shifts = listed([line - before for _, line, before in self._runs], "BIGINT")
+            shifts = _number_at([line - before for _, line, before in self._runs], run)
             row = "rowid" if self._table else "row_number() OVER () - 1"
-            names += [f'{row} + {shifts}[{run}] AS "#line"', '0 AS "#row"']
+            names += [f'{row} + {shifts}::BIGINT AS "#line"', '0 AS "#row"']
         return f"SELECT {', '.join(names)} FROM {self._table or self.text.scan(form.options, form.format)}"
 
 
@@ -178,7 +190,7 @@ class ProvenParquet(Sheet):
         form, files = self._form, list(self._paths)
         file = f"{listed(files, 'INT')}[file_index::BIGINT + 1]" if files[1:] else files[0]
         # The optimiser may work out a value before it has tested the condition.
-        names = [*_typed(form.values, types, "try"), f'{file} AS "#file"']
+        names = [*_typed(form.values, types, "try" * (form.condition != "true")), f'{file} AS "#file"']
         names += ['file_row_number + 1 AS "#line"', '0 AS "#row"'] * numbered
         scan = f"read_parquet({file_list(self._paths.values())}, hive_partitioning = false) {form.options}"
         return f"SELECT {', '.join(names)} FROM {scan} WHERE {form.condition}"

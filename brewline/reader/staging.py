@@ -24,14 +24,15 @@ class Staging:
         self._types = [duckdb_type(column.type) for column in source.columns.values()]
         self._rules = [compile_check(check, source.staged_columns) for check in checks]
         self._passes = " AND ".join(f"({rule.passes})" for rule in self._rules) or "true"
-        self._expects_failures = False
+        self._had_failures = False
 
     def stage(self, connection: Connection, part: Part, rows: Path, set_aside: Path) -> None:
         """Writes a part's good rows, and those that are set aside if there are any.
 
-        The rows that fail a check take a second query. After a part that had some, the next is kept parsed for it.
+        The rows that fail a check take a second query. A part is kept parsed for it if the one before had
+        such rows, or if it has unreadable ones.
         """
-        for sheet in part.sheets if self._expects_failures else ():
+        for sheet in part.sheets if self._rules and (self._had_failures or part.rejected.size) else ():
             if isinstance(sheet, ProvenLines):
                 sheet.parse(connection, self._types)
         names = self._output(connection, part) + f', "#line" AS {SOURCE_LINE}' * self._with_lines
@@ -41,8 +42,8 @@ class Staging:
         written = write_parquet(
             connection, f"SELECT {names} FROM ({typed}) WHERE {self._passes} {order}", rows
         )
-        self._expects_failures = written < part.rows and bool(self._rules)
-        if self._expects_failures:
+        self._had_failures = written < part.rows and bool(self._rules)
+        if self._had_failures:
             written += self._reject_failures(connection, part)
         if written != part.rows:
             raise BrewlineError(

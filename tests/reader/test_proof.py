@@ -117,6 +117,29 @@ def test_only_odd_rows_of_parquet_reach_the_referee(tmp_path):
     assert (report.proven_lines, report.rows_set_aside) == ([range(1, 4), range(5, 10)], 1)
 
 
+def test_the_earliest_and_latest_times_of_parquet(tmp_path, monkeypatch):
+    good = [
+        "0001-01-01 00:00:00",
+        "1969-12-31 23:59:59.9999",
+        "2025-03-08 08:00:00",
+        "9999-12-31 23:59:59.9999",
+    ]
+    data = parquet(
+        f"SELECT unnest({[*good, '10000-01-01', '0001-12-31 (BC)', 'infinity']}::TIMESTAMP[]) AS t"
+    )
+    [(report, rows, *_)] = compare(tmp_path, monkeypatch, {"a": data}, source({"t": "timestamp"})).values()
+    assert (report.proven_lines, [row[0] for row in rows]) == ([range(1, 5)], [time[:23] for time in good])
+
+
+def test_a_file_is_read_alike_whatever_was_read_before_it(tmp_path, monkeypatch):
+    spellings = ["1.5", "1,5", "1.500", "1,500", "7"]
+    pairs = [(first, second) for first in spellings for second in spellings]
+    files = [f"a;x\nn;{first}\nn;{second}\nn;{second}\n".encode() for first, second in pairs]
+    in_turn = [file for before in files for after in files for file in (before, after)]
+    keyed = {f"{number:04}": file for number, file in enumerate(in_turn)}
+    compare(tmp_path, monkeypatch, keyed, source({"a": "string", "x": "double"}))
+
+
 @pytest.mark.e2e
 @pytest.mark.parametrize("form", READINGS)
 def test_a_large_file_is_read_in_parts_that_can_be_taken_back(form, tmp_path, monkeypatch):

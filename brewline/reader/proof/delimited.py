@@ -34,23 +34,32 @@ class _Layout(NamedTuple):
     quoted: bool
 
 
-class DelimitedProver(Prover):
-    def __init__(self, data: bytes, header: Header, fields: tuple[Field, ...]) -> None:
-        places = tuple(header.positions.get(field.headers[0]) for field in fields)
-        width = header.written_width
-        layout = _Layout(fields, places, header.delimiter, len(header.names), width, header.quoted)
-        super().__init__(data, functools.partial(_learn, data, layout))
-        self.header = header
-        self._stops = Stops(header, fields, names=_may_look_like_a_header(layout, tuple(header.names)))
-        self._clear = range(0)
-        """No line that starts at one of these offsets is a stop."""
+def delimited_prover(data: bytes, header: Header, fields: tuple[Field, ...]) -> Prover:
+    return _provers(header, fields).of(data)
 
-    def run_end(self, start: int, end: int) -> int:
-        if self._stops.any:
-            if start not in self._clear:
-                self._clear = range(start, self._stops.first(self.data, start, end))
-            end = min(end, self._clear.stop)
-        return super().run_end(start, end)
+
+class _Provers:
+    """Makes a prover for each file that has one header. Most such files are spelt like the one before."""
+
+    def __init__(self, header: Header, fields: tuple[Field, ...]) -> None:
+        places = tuple(header.positions.get(field.headers[0]) for field in fields)
+        self._layout = _Layout(
+            fields, places, header.delimiter, len(header.names), header.written_width, header.quoted
+        )
+        stops = Stops(header, fields, names=_may_look_like_a_header(self._layout, tuple(header.names)))
+        self._first_stop = stops.first if stops.any else None
+        self._latest: LinePattern | None = None
+
+    def of(self, data: bytes) -> Prover:
+        return Prover(data, functools.partial(self._learn, data), self._first_stop, self._latest)
+
+    def _learn(self, data: bytes, start: int) -> LinePattern | None:
+        learnt = _learn(data, self._layout, start)
+        self._latest = learnt or self._latest
+        return learnt
+
+
+_provers = functools.lru_cache(64)(_Provers)
 
 
 @functools.lru_cache(64)

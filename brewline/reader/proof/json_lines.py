@@ -78,8 +78,8 @@ def _pattern(
     later = "".join(
         f"(?:, ?{each}){'?' * (key != used[0])}" for key, each in zip(keys[1:], rest, strict=True)
     )
-    form = Form("json", f"columns = {{{', '.join(columns)}}}", tuple(values), _MARKS)
-    return line_pattern(rf"\{{ ?{first}{later} ?\}}", form, keys)
+    form = Form("json", f"columns = {{{', '.join(columns)}}}", tuple(values), _MARKS, keys=keys)
+    return line_pattern(rf"\{{ ?{first}{later} ?\}}", form)
 
 
 def _key(key: str) -> str:

@@ -21,8 +21,6 @@ class LinePattern(NamedTuple):
     lines: "re2._Regexp"
     """This matches as many proven lines as follow one another."""
     form: Form
-    keys: tuple[str, ...] = ()
-    """In JSON, these are the keys of the record that the pattern was made for."""
 
 
 def compiled(pattern: str) -> "re2._Regexp | None":
@@ -35,23 +33,39 @@ def compiled(pattern: str) -> "re2._Regexp | None":
         return None
 
 
-def line_pattern(line: str, form: Form, keys: tuple[str, ...] = ()) -> LinePattern | None:
+def line_pattern(line: str, form: Form) -> LinePattern | None:
     lines = compiled(rf"(?:{line}(?:\r?\n|\z))*")
-    return lines and LinePattern(lines, form, keys)
+    return lines and LinePattern(lines, form)
 
 
 class Prover:
     """Proves the lines of one file, with a pattern that it learns from one of them."""
 
-    def __init__(self, data: bytes, learn: Callable[[int], LinePattern | None]) -> None:
-        """`learn` returns a pattern for lines that are spelt like the one at an offset."""
-        self.data, self._learn = data, learn
-        self.pattern: LinePattern | None = None
+    def __init__(
+        self,
+        data: bytes,
+        learn: Callable[[int], LinePattern | None],
+        first_stop: Callable[[bytes, int, int], int] | None = None,
+        guess: LinePattern | None = None,
+    ) -> None:
+        """`learn` returns a pattern for lines that are spelt like the one at an offset.
+
+        `first_stop` finds the first line in a range that must not be proven, though it may fit. `guess` is the
+        pattern to try first.
+        """
+        self.data, self._learn, self._first_stop = data, learn, first_stop
+        self._clear = range(0)
+        """No line that starts at one of these offsets is a stop."""
+        self.pattern = guess
         self._tried: set[int] = set()
         self._misses, self._last_asked, self._last_end = 0, (-1, -1), -1
 
     def run_end(self, start: int, end: int) -> int:
         """Returns the end of the proven lines that begin at `start`. It is `start` if there are none."""
+        if self._first_stop:
+            if start not in self._clear:
+                self._clear = range(start, self._first_stop(self.data, start, end))
+            end = min(end, self._clear.stop)
         if (start, end) == self._last_asked:
             self._misses = 0
             return self._last_end
