@@ -10,6 +10,7 @@ from brewline.cli.output import SET_ASIDE, F, format_option, print_json, print_r
 from brewline.cli.progress import showing_progress
 from brewline.cli.wording import some
 from brewline.commands.trial import results
+from brewline.commands.trial.helpers import helpers_for
 from brewline.commands.trial.nulls import Nulled, nulled_values
 from brewline.commands.trial.outcome import Outcome
 from brewline.commands.trial.run import compile_for_trial, compile_reader_only, run_trial
@@ -107,11 +108,15 @@ def command(
         if key := next((key for key, value in given.items() if value), None):
             raise click.UsageError(f"--{key} goes with --recipe; for a pipeline, set source.{key}")
         paths, notes = [Path(each) for each in arguments[1:]], []
-        project, name = Project.locate(arguments[0])
-        pipeline = (compile_reader_only if no_recipe else compile_for_trial)(project, name)
     with tempfile.TemporaryDirectory(prefix="brewline-") as folder:
-        with showing_progress(each_batch=False) as report:
-            outcome = run_trial(pipeline, paths, Path(folder), {} if no_recipe else lookups, report=report)
+        with helpers_for(paths) as helpers:
+            if not recipe:
+                pipeline = (compile_reader_only if no_recipe else compile_for_trial)(
+                    *Project.locate(arguments[0])
+                )
+            with showing_progress(each_batch=False) as report:
+                used = {} if no_recipe else lookups
+                outcome = run_trial(pipeline, paths, Path(folder), used, report=report, helpers=helpers)
         nulled = nulled_values(outcome)
         if out:
             results.save_table(outcome, out)

@@ -9,6 +9,7 @@ from brewline.commands.diff.report import PipelineDiff, Retyped
 from brewline.commands.diff.revision import project_at
 from brewline.commands.diff.rows import compare_rows
 from brewline.commands.diff.verdict import judge
+from brewline.commands.trial.helpers import helpers_for
 from brewline.commands.trial.nulls import nulled_values
 from brewline.commands.trial.run import run_trial
 from brewline.errors import BrewlineError, ConfigError
@@ -133,9 +134,13 @@ def _add_rows(
         return str(error) if show_values or isinstance(error, ConfigError) else "brewline try shows why"
 
     now = datetime.now(UTC)
-    with tempfile.TemporaryDirectory(prefix="brewline-") as first, tempfile.TemporaryDirectory() as second:
+    with (
+        tempfile.TemporaryDirectory(prefix="brewline-") as first,
+        tempfile.TemporaryDirectory() as second,
+        helpers_for(paths) as helpers,
+    ):
         try:
-            after = run_trial(new, paths, Path(first), lookups, now)
+            after = run_trial(new, paths, Path(first), lookups, now, helpers=helpers)
         except ConfigError:
             raise
         except BrewlineError as error:
@@ -156,7 +161,7 @@ def _add_rows(
             return
         try:
             known = {name: path for name, path in lookups.items() if name in old.lookups}
-            before = run_trial(old, paths, Path(second), known, now)
+            before = run_trial(old, paths, Path(second), known, now, helpers=helpers)
         except BrewlineError as error:
             diff.notes += [f"The base does not run on these files: {cause(error)}", alone]
             return

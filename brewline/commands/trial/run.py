@@ -11,14 +11,16 @@ from pathlib import Path
 
 from brewline.commands.progress import OnProgress, Progress, ignore
 from brewline.commands.trial.files import LocalFile, LocalFiles, lookup_files
+from brewline.commands.trial.helpers import Helpers
 from brewline.commands.trial.merging import rows_in_table
 from brewline.commands.trial.outcome import Outcome
+from brewline.commands.trial.reading import Reading
 from brewline.compiler import compile_pipeline
 from brewline.duckdb_connection import connect
 from brewline.errors import BrewlineError, ConfigError
 from brewline.parquet import scan, write_parquet
 from brewline.project import Project
-from brewline.reader import FileReport, read_files, read_in_parts
+from brewline.reader import FileReport, Parts, read_files
 from brewline.spec.checks import breaches
 from brewline.spec.compiled import CompiledPipeline
 from brewline.spec.lineage import SOURCE_LINE
@@ -30,7 +32,6 @@ from brewline.spec.types import SOURCE_FILE, Column
 _BATCH_FILES = PipelineSettings.model_fields["batch_files"].default
 """This is a deployed run's default batch size, so that a check's threshold counts the same rows."""
 _GROUP_FILES = 2_000
-_PART_BYTES = 16 * 2**20
 _PARTS_AT_ONCE = 4
 _DAY = re.compile(r"(?:19|20)\d\d\D{0,7}\d\d\D{0,5}\d\d")
 
@@ -61,6 +62,7 @@ def run_trial(
     lookups: Mapping[str, Path] = {},
     now: datetime | None = None,
     report: OnProgress = ignore,
+    helpers: Helpers | None = None,
 ) -> Outcome:
     """Builds, in `folder`, the table that a first run on these files would build."""
     source = _source_of(pipeline)
@@ -72,41 +74,23 @@ def run_trial(
     outcome, now = Outcome(pipeline, local.notes, tables), now or datetime.now(UTC)
     groups = _groups(pipeline, local.files)
 
-    def tell(doing: str, group: int, reading: Sequence[FileReport] = ()) -> None:
-        batch = group + 1 if len(groups) > 1 else 0
-        counts = len(outcome.files), outcome.rows_read, len(local.files)
-        report(Progress(pipeline.name, doing, batch, len(groups), False, *counts, reading))
+    reading = Reading(source, pipeline.checks, pipeline.keeps_lines, groups, folder, helpers)
+
+    def tell(doing: str, group: int, growing: Sequence[FileReport] = ()) -> None:
+        batch, read = group + 1 if len(groups) > 1 else 0, reading.reports
+        counts = len(read), sum(each.rows_read for each in read), len(local.files)
+        report(Progress(pipeline.name, doing, batch, len(groups), False, *counts, growing))
 
     # One group is transformed while the next is read.
     with ThreadPoolExecutor(1) as background:
         running: list[Future[None]] = []
-        for number, files in enumerate(groups):
-            (own := folder / f"group-{number}").mkdir()
-            raw = map(LocalFile.read, files)
-            begun = partial(tell, "reading", number)
-            parts = read_in_parts(raw, source, pipeline.checks, own, _PART_BYTES, pipeline.keeps_lines, begun)
-            outcome.files += parts.reports
+        for number in range(len(groups)):
+            shares = reading.read(number, partial(tell, "reading", number))
             tell("transforming", number)
-            outcome.require_readable()
-            outcome.set_aside_files += parts.set_aside
-            outcome.staged += chain(*parts.rows)
-            if _stores_rows_as_read(pipeline):
-                rows = sum(report.rows_read - report.rows_set_aside for report in parts.reports)
-                outcome.rows_loaded += rows
-                outcome.table_files += [("", path) for path in chain(*parts.rows) if rows]
-                continue
-            # What runs a recipe takes a third of the time to start.
-            from brewline.commands.trial.transform import load
-
-            step = _PARTS_AT_ONCE if pipeline.rules.row_wise else len(parts.rows)
-            split = len(files) < len(local.files) or step < len(parts.rows)
-            for first in range(0, len(parts.rows), step):
-                if running:
-                    running.pop().result()
-                staged = list(chain(*parts.rows[first : first + step]))
-                running.append(background.submit(load, outcome, staged, now, split))
-        if running:
-            running.pop().result()
+            if running:
+                running.pop().result()
+            running.append(background.submit(_load_group, outcome, shares, now, len(groups) > 1))
+        running.pop().result()
     if outcome.failure and outcome.rows_read == outcome.rows_set_aside:
         from brewline.load.table.culprits import about
 
@@ -117,6 +101,27 @@ def run_trial(
     if pipeline.layout.merge and outcome.table_files:
         _merge(outcome, folder / "merged.parquet")
     return outcome
+
+
+def _load_group(outcome: Outcome, shares: Sequence[Future[Parts]], now: datetime, has_others: bool) -> None:
+    """Adds one group's files to the outcome, and their rows to its table."""
+    if has_work := not _stores_rows_as_read(outcome.pipeline):
+        # What runs a recipe takes a third of the time to start.
+        from brewline.commands.trial.transform import load
+    rows: list[list[Path]] = []
+    for share in shares:
+        parts = share.result()
+        outcome.files += parts.reports
+        outcome.set_aside_files += parts.set_aside
+        outcome.staged += chain(*parts.rows)
+        rows += parts.rows
+        if not has_work and (good := sum(each.rows_read - each.rows_set_aside for each in parts.reports)):
+            outcome.rows_loaded += good
+            outcome.table_files += [("", path) for path in chain(*parts.rows)]
+    outcome.require_readable()
+    step = _PARTS_AT_ONCE if outcome.pipeline.rules.row_wise else len(rows)
+    for first in range(0, len(rows), step) if has_work else ():
+        load(outcome, list(chain(*rows[first : first + step])), now, has_others or step < len(rows))
 
 
 def _stores_rows_as_read(pipeline: CompiledPipeline) -> bool:

@@ -46,7 +46,6 @@ def load(outcome: Outcome, staged: list[Path], now: datetime, is_part: bool) -> 
     for key, cause in found.files.items():
         reports[key].problem, reports[key].rows_read, reports[key].rows_set_aside = str(cause), 0, 0
     outcome.require_readable()
-    # In place, since the next group is being added meanwhile.
     first = outcome.staged.index(staged[0])
     outcome.staged[first : first + len(staged)] = [rest]
     _transform(outcome, [rest], now)
