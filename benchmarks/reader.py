@@ -72,7 +72,7 @@ SET_ASIDE = 3
 
 
 class Usage(NamedTuple):
-    """A Usage is the wall time, CPU time and peak memory of one process."""
+    """A Usage is a command's wall time, the CPU time of all its processes, and the peak memory of the largest."""
 
     seconds: float
     cpu_seconds: float

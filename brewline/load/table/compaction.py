@@ -14,6 +14,7 @@ MAX_SMALL_FILES = 5
 SMALL_FILE_BYTES = 16 * 2**20
 MERGE_FILE_ROWS = 250_000
 MERGE_TABLE_PIECES = 16
+"""A merge table's file holds at most this fraction of the table, or of one full file if that is more."""
 
 # Compaction must not be what makes a task time out. Each rewritten file counts for at least a MiB.
 _COMPACTION_BYTES_PER_TASK = 2**30

@@ -189,6 +189,7 @@ def test_the_result_depends_only_on_the_files(seed):
 
     with World(seed) as world:
         world.patch(compaction, "MERGE_FILE_ROWS", chance.choice([4, 100]))
+        world.patch(compaction, "MERGE_TABLE_PIECES", 2)
         world.patch(compaction, "MAX_SMALL_FILES", chance.choice([1, 5]))
         for turn in range(6):
             if turn == 0 or chance.random() < 0.2:

@@ -55,6 +55,7 @@ class RowSchedule(schedule.Schedule):
         self._events = [*self._events, *self._operations]
         self._erased_people, self._began, self._pointer = set(), {}, None
         world.patch(compaction, "MERGE_FILE_ROWS", self._random.choice((4, 100)))
+        world.patch(compaction, "MERGE_TABLE_PIECES", 2)
         world.catalog.on_update = self._pointer_moved
 
     def _between_runs(self):
