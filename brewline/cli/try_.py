@@ -94,10 +94,6 @@ def command(
     if recipe:
         if len(arguments) != 1 or no_recipe:
             raise click.UsageError("--recipe takes one file, and neither a pipeline nor --no-recipe")
-        from brewline.commands.draft.bare import bare_pipeline
-
-        paths = [Path(arguments[0])]
-        pipeline, notes = bare_pipeline(recipe, paths[0], lookups, given, header_line)
     else:
         if len(arguments) < 2:
             raise click.UsageError("give a pipeline, and then at least one file or folder")
@@ -107,13 +103,16 @@ def command(
             )
         if key := next((key for key, value in given.items() if value), None):
             raise click.UsageError(f"--{key} goes with --recipe; for a pipeline, set source.{key}")
-        paths, notes = [Path(each) for each in arguments[1:]], []
+    paths = [Path(each) for each in (arguments if recipe else arguments[1:])]
     with tempfile.TemporaryDirectory(prefix="brewline-") as folder:
         with helpers_for(paths) as helpers:
-            if not recipe:
-                pipeline = (compile_reader_only if no_recipe else compile_for_trial)(
-                    *Project.locate(arguments[0])
-                )
+            if recipe:
+                from brewline.commands.draft.bare import bare_pipeline
+
+                pipeline, notes = bare_pipeline(recipe, paths[0], lookups, given, header_line)
+            else:
+                compile_ = compile_reader_only if no_recipe else compile_for_trial
+                pipeline, notes = compile_(*Project.locate(arguments[0])), []
             with showing_progress(each_batch=False) as report:
                 used = {} if no_recipe else lookups
                 outcome = run_trial(pipeline, paths, Path(folder), used, report=report, helpers=helpers)

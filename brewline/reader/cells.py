@@ -147,7 +147,7 @@ class Cells:
         field = self.field
         if field.type == "string" and not field.nulls and not _NEEDS_CARE.search("".join(values)):
             return values, {}
-        if values[0] not in field.bad_words and (cells := self._all_at_once(values)) is not None:
+        if (cells := self._all_at_once(values)) is not None:
             return cells, {}
         cells, causes = [], {}
         known: dict[tuple[str, type], tuple[str, str | None]] = {}

@@ -85,7 +85,7 @@ class _Body:
             if not proving and (records := self._one_record_a_line(data[start:end], end)) is not None:
                 lines = range(self._line, self._line + len(records))
                 self._position, self._line = end, lines.stop
-                yield from rows_of(self._header, lines, records, cut_off, padded=True)
+                yield from rows_of(self._header, lines, records, cut_off)
             else:
                 while self._position < end:
                     yield from self._record_by_record(end, cut_off, self._prover() if proving else None)

@@ -167,7 +167,7 @@ class Headers:
             folded = set(map(fold, filter(None, cells)))
             return len(header.names) > 1 and folded == set(map(fold, filter(None, header.names)))
         named = self._names.count_among(cells)
-        enough = 2 * named >= len(header.positions) and named >= min(2, len(header.positions))
+        enough = named >= min(2, len(header.positions)) and 2 * named >= len(header.positions)
         return enough and not header.reads_as_row(header.delimiter.join(cells))
 
     def suits(self, names: list[str]) -> bool:
@@ -276,7 +276,7 @@ class Headers:
             typed={
                 positions[field.headers[0]]: field
                 for field in self._fields
-                if field.type != "string" and len(field.headers) == 1 and field.headers[0] in positions
+                if field.type != "string" and not field.is_joined and field.headers[0] in positions
             },
             short_rows=self._short_rows,
             escape=self._escape,

@@ -68,7 +68,7 @@ def record_at(
     One that is longer than the limit is followed to its end, but its fields are left out.
     """
     if not escape and (simple := _WITHOUT_QUOTES.match(data, start, start + MAX_LINE_BYTES)):
-        return Record([*map(str.strip, text_of(simple[0]).split(delimiter))], simple.end(), 1)
+        return Record(list(map(str.strip, text_of(simple[0]).split(delimiter))), simple.end(), 1)
     match, limit = _field(delimiter, escape).match, start + MAX_LINE_BYTES + 2
     fields, count, position, lines = [], 0, start, 1
     while found := match(data, position):

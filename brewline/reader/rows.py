@@ -3,8 +3,6 @@
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from itertools import compress
-from operator import attrgetter
 
 from brewline.reader.cells import LIKE_A_VALUE, SWAPPED_DATES, Cells, Field
 from brewline.reader.model import (
@@ -23,8 +21,7 @@ from brewline.reader.widths import comment_advice
 MAX_UNIT_ROWS = 3
 """Up to this many rows of units below a header are recognised with no `unit_rows` setting."""
 _MAX_FORMS = 8
-_NUMBER_FORMAT = attrgetter("number")
-_MAY_GROUP_DIGITS = re.compile(r"[,\x80-\U0010ffff]|\.\d{3}")
+_THREE_PLACES = re.compile(r"\.\d{3}")
 
 
 class RowReader:
@@ -73,7 +70,7 @@ class RowReader:
                 continue
             if not (reader := self._columns.get(field)):
                 reader = self._columns[field] = Cells(field)
-            if field.type == "timestamp" and (rows.zones or self._has_read):
+            if field.type == "timestamp":
                 reader.follow(next(filter(None, map(rows.zones.get, field.headers)), None))
             cells, causes = reader.read_all(column)
             columns.append(cells)
@@ -150,8 +147,8 @@ class RowReader:
         """Returns True if skipped rows have decimal points, and nothing here could suggest otherwise."""
         if not self._skipped or not next(iter(self._skipped)).marks.trusted:
             return False
-        numbers = compress(values, map(_NUMBER_FORMAT, self.fields))
-        return not _MAY_GROUP_DIGITS.search(" ".join(map(" ".join, numbers)))
+        text = " ".join([" ".join(values[at]) for at, field in enumerate(self.fields) if field.number])
+        return text.isascii() and "," not in text and not _THREE_PLACES.search(text)
 
     def _choose_marks(self, values: Sequence[Sequence[str]]) -> None:
         """Decides, for each column, which mark counts as decimal where it could be thousands.

@@ -21,9 +21,6 @@ class _Habits(NamedTuple):
     any_exact: bool = False
 
 
-_NO_HABITS = _Habits()
-
-
 def comment_advice(line: str) -> str:
     """Returns the end of a cause for a faulty line that looks like a comment, or else nothing."""
     found = _COMMENT.match(line)
@@ -40,12 +37,11 @@ def rows_of(
     records: list[list[str]],
     cut_off: bool,
     proven: Sequence[Proven] = (),
-    padded: bool = False,
 ) -> Iterator[Piece]:
     """Yields the records that are rows, and a rejection for each faulty one.
 
     `cut_off` says that the last record has no line end, so it may be the end of a broken upload. The `proven`
-    lines stand among the records, and help to tell which of them are odd. `padded` cells may have spaces around them.
+    lines stand among the records, and help to tell which of them are odd.
     """
     if header.short_rows:
         for record in records[: len(records) - cut_off]:
@@ -76,10 +72,7 @@ def rows_of(
             [lines[row] for row in kept],
             list(zip(*(records[row] for row in kept), strict=False)),
         )
-    fields = {
-        name: list(map(str.strip, columns[at])) if padded else columns[at]
-        for name, at in header.positions.items()
-    }
+    fields = {name: list(map(str.strip, columns[at])) for name, at in header.positions.items()}
     yield Rows(lines, fields, header.zones, columns[0])
 
 
@@ -91,7 +84,7 @@ def _columns(header: Header, records: list[list[str]]) -> list[tuple[str, ...]] 
     columns = list(zip(*records, strict=True))
     if not {"", EMPTY_TEXT}.isdisjoint(map(str.strip, columns[0])):
         return None
-    return None if "".join(map("".join, columns[width:])).strip() else columns
+    return None if any("".join(column).strip() for column in columns[width:]) else columns
 
 
 def _faults(
@@ -101,7 +94,7 @@ def _faults(
     width, written = len(header.names), header.written_width
     any_wider = written > width or max(map(len, records), default=0) > width
     may_be_shifted, may_be_short, has_unnamed, any_exact = (
-        _habits(header, records, proven) if any_wider else _NO_HABITS
+        _habits(header, records, proven) if any_wider else _Habits()
     )
     for record in records:
         if not any(map(filled, record)):

@@ -73,7 +73,6 @@ def run_trial(
     }
     outcome, now = Outcome(pipeline, local.notes, tables), now or datetime.now(UTC)
     groups = _groups(pipeline, local.files)
-
     reading = Reading(source, pipeline.checks, pipeline.keeps_lines, groups, folder, helpers)
 
     def tell(doing: str, group: int, growing: Sequence[FileReport] = ()) -> None:
@@ -105,22 +104,21 @@ def run_trial(
 
 def _load_group(outcome: Outcome, shares: Sequence[Future[Parts]], now: datetime, has_others: bool) -> None:
     """Adds one group's files to the outcome, and their rows to its table."""
-    if has_work := not _stores_rows_as_read(outcome.pipeline):
-        # What runs a recipe takes a third of the time to start.
-        from brewline.commands.trial.transform import load
-    rows: list[list[Path]] = []
-    for share in shares:
-        parts = share.result()
-        outcome.files += parts.reports
-        outcome.set_aside_files += parts.set_aside
-        outcome.staged += chain(*parts.rows)
-        rows += parts.rows
-        if not has_work and (good := sum(each.rows_read - each.rows_set_aside for each in parts.reports)):
-            outcome.rows_loaded += good
-            outcome.table_files += [("", path) for path in chain(*parts.rows)]
+    read = [share.result() for share in shares]
+    rows = [paths for parts in read for paths in parts.rows]
+    outcome.files += (report for parts in read for report in parts.reports)
     outcome.require_readable()
+    outcome.set_aside_files += (path for parts in read for path in parts.set_aside)
+    outcome.staged += chain(*rows)
+    if _stores_rows_as_read(outcome.pipeline):
+        outcome.rows_loaded = outcome.rows_read - outcome.rows_set_aside
+        outcome.table_files = [("", path) for path in outcome.staged if outcome.rows_loaded]
+        return
+    # What runs a recipe takes a third of the time to start.
+    from brewline.commands.trial.transform import load
+
     step = _PARTS_AT_ONCE if outcome.pipeline.rules.row_wise else len(rows)
-    for first in range(0, len(rows), step) if has_work else ():
+    for first in range(0, len(rows), step):
         load(outcome, list(chain(*rows[first : first + step])), now, has_others or step < len(rows))
 
 

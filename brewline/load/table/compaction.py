@@ -14,7 +14,6 @@ MAX_SMALL_FILES = 5
 SMALL_FILE_BYTES = 16 * 2**20
 MERGE_FILE_ROWS = 250_000
 MERGE_TABLE_PIECES = 16
-"""A merge table's file holds at most this fraction of the table, or of one full file if that is more."""
 
 # Compaction must not be what makes a task time out. Each rewritten file counts for at least a MiB.
 _COMPACTION_BYTES_PER_TASK = 2**30
@@ -24,7 +23,8 @@ _COMPACTION_BYTES_PER_FILE = 32 * 2**20
 def file_rows(layout: Layout, table_rows: int) -> float:
     """Returns the most rows that a new file of the table may have.
 
-    Changing one row of a merge table writes its whole file again, so no file holds much of such a table.
+    Changing one row of a merge table writes its whole file again, so such a table is cut into
+    `MERGE_TABLE_PIECES` files or more, once it has the rows of one full file.
     """
     if not layout.merge:
         return math.inf

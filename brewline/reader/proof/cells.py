@@ -70,7 +70,7 @@ def cell_proof(
 ) -> Cell | None:
     """Returns the proof for a field whose cell is called `name` in SQL, or None if only the referee can read it."""
     type_, text, pattern, value = duckdb_type(field.type), name, None, None
-    if len(field.headers) > 1 or field.timezone not in (None, "UTC"):
+    if field.is_joined or field.timezone not in (None, "UTC"):
         return None
     if number := field.number:
         if number.unit and re.fullmatch(r"[-+\d.,eE]+", number.unit):

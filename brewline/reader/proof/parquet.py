@@ -23,7 +23,7 @@ def parquet_form(
     """Returns the form of a file with columns of these types, or None if only the referee can read it."""
     conditions, values = [], []
     for field in fields:
-        if is_nested(field.type) or len(field.headers) > 1:
+        if is_nested(field.type) or field.is_joined:
             return None
         if (at := positions.get(field.headers[0])) is None:
             values.append("NULL")
