@@ -12,6 +12,7 @@ from brewline.load.table import spans
 from tests.load.iceberg.support import load, roll_back, wait
 from tests.load.readings import ids, project, step
 from tests.load.sim.world import World
+from tests.load.test_jams import OVERFLOW
 
 FORMATS = ["parquet", "iceberg"]
 
@@ -81,6 +82,15 @@ def test_late_rows_are_counted_and_the_rest_go_at_midnight_of_their_day(world, f
     wait(world, 1000)
     world.load()
     assert ids(world) == "undated"
+
+
+@pytest.mark.parametrize("day", ["2025-03-08", "2025-01-01"])
+def test_a_row_that_fails_the_recipe_is_set_aside_though_all_earlier_rows_are_past_their_time(world, day):
+    world.deploy(keeping("7 days", steps=[OVERFLOW]))
+    load(world, a=f"a,{day},1")
+    wait(world, 10)
+    world.load()
+    assert counts(load(world, b="b,2025-03-18,10")) == {"read": 1, "set_aside": 1}
 
 
 def test_a_quiet_run_makes_the_calls_of_a_table_without_retention():

@@ -259,9 +259,12 @@ class _Round:
         return rows
 
     def _has_worked(self) -> bool:
-        """True if this recipe has put rows in the table before, with these lookups."""
+        """True if this recipe has made rows for the table with these lookups, even if they have gone since."""
         if not self._pipeline.rules.incremental:
             return False
         now = (self._pipeline.transform.hash, self._scratch.read(Manifest).lookups)
         records = Ledger(self._runtime.state, self._runtime.places).sources()
-        return any(each.rows_loaded and (each.recipe, each.lookups) == now for each in records)
+        return any(
+            (each.rows_loaded or each.rows_expired or each.rows_erased) and (each.recipe, each.lookups) == now
+            for each in records
+        )

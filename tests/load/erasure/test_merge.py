@@ -31,6 +31,20 @@ def test_her_keys_lose_every_version_and_no_superseded_row_comes_back(loaded):
     assert (shown(loaded), history(loaded), holding(loaded, "annette")) == (LEFT, "", [])
 
 
+def test_a_bad_row_is_set_aside_though_every_row_that_the_table_had_is_erased(world):
+    world.deploy(orders())
+    load(world, a="1,1,annette,I")
+    erase(world, "shop", ["annette"], name="orders")
+    counts = load(world, b="2,1,annette,I ,1,bob,I")["counts"]
+    assert (counts["rows_erased"], counts["rows_set_aside"], shown(world)) == (1, 1, "")
+
+
+def test_an_erased_row_does_not_vouch_for_a_replacement_whose_other_rows_all_fail(loaded):
+    erase(loaded, "shop", ["annette"], name="orders")
+    assert load(loaded, a=",1,annette,I ,1,bob,I")["counts"]["files_set_aside"] == 1
+    assert shown(loaded) == LEFT
+
+
 def test_a_version_that_is_still_to_be_built_learns_her_keys_first(loaded):
     loaded.s3.remove("raw", "in/b.csv")
     loaded.deploy(orders(version=2))
