@@ -39,6 +39,8 @@ class RowOracle:
         """The people and the files whose erasure was asked for, each with its tick, and those that must be gone."""
         self._keys_at_risk, self._keys_gone = set(), set()
         self._winners, self._disturbed_at, self._has_unseen_winners = {}, 0, False
+        self._beside_keyless = set()
+        """The good rows of each version that also has a row without its key."""
 
     # What was done
 
@@ -47,6 +49,8 @@ class RowOracle:
         if version.readable:
             self._uploads[key].add(version.kept)
             self._possible[key].add(version.kept)
+        if version.bad_lines:
+            self._beside_keyless.add(version.kept)
 
     def deleted(self, key):
         self._touch(key, None)
@@ -76,7 +80,9 @@ class RowOracle:
         self.disturbed()
 
     def may_fail(self, started):
-        return False
+        """A batch in which no row passes fails the run, unless this version of the table has had rows."""
+        has_had_rows = not self._has_unseen_winners and any(map(all, self._possible.values()))
+        return not has_had_rows and any(map(self._may_have_no_good_row, self._beside_keyless))
 
     def replayed(self, keys):
         pass
@@ -107,7 +113,11 @@ class RowOracle:
         if started >= self._disturbed_at and not self.commits_in_flight and not self.rollbacks_running:
             self._gone |= {each for each, tick in self._asked.items() if tick <= started}
             for key, rows in self._current.items():
-                if rows is not None and self._touched[key] <= started:
+                if (
+                    rows is not None
+                    and self._touched[key] <= started
+                    and not self._may_have_no_good_row(rows)
+                ):
                     self._possible[key] = {rows}
             old = [row for row in (*table, *history) if _is_past_its_time(row, began)]
             assert not old, f"{old} is past its time"
@@ -118,8 +128,14 @@ class RowOracle:
         return found <= set(version) and all(map(self._may_be_missing, set(version) - found))
 
     def _may_be_missing(self, row):
-        is_erased = {row.person, row.source_file} & self._asked.keys() or row.id in self._keys_at_risk
-        return is_erased or _is_past_its_time(row, self._now())
+        return self._may_be_erased(row) or _is_past_its_time(row, self._now())
+
+    def _may_be_erased(self, row):
+        return {row.person, row.source_file} & self._asked.keys() or row.id in self._keys_at_risk
+
+    def _may_have_no_good_row(self, version):
+        """A replacement that erasures leave with only bad rows is set aside, and the earlier rows stay."""
+        return version in self._beside_keyless and all(map(self._may_be_erased, version))
 
     def _note_risks(self, winning):
         if self._merges and self._has_unseen_winners:

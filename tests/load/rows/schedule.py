@@ -76,21 +76,24 @@ class RowSchedule(schedule.Schedule):
 
     def replace(self, key, **options):
         random, today = self._random, self._scheduler.now.date()
-        upload, lines, kept = f"{key[3]}{len(self._versions[key])}", [",".join(COLUMNS)], []
+        upload, lines, kept, keyless = f"{key[3]}{len(self._versions[key])}", [",".join(COLUMNS)], [], []
         for line in range(2, random.randint(3, 7)):
             age = random.choice((None, 0, 0, 3, 8, 12))
             day = None if age is None else today - timedelta(days=age)
             version, person = random.choice((None, 1, 2, 3)), random.choice(PEOPLE)
             row = Row(random.randrange(4), version, person, day, random.choice("IUUD"), upload, key, line)
             text = ",".join("" if cell is None else str(cell) for cell in row[: len(COLUMNS)])
-            # The first row is always good, so that the file is never set aside whole.
-            if line > 2 and random.random() < 0.15:
-                keyless = self._table == "merge" and random.random() < 0.5
-                lines.append(text[1:] if keyless else f"{text},a field too many")
-            else:
+            # The first row is always good, so that only an erasure can leave the file with none.
+            if line == 2 or random.random() >= 0.15:
                 lines.append(text)
                 kept.append(row)
-        self._upload(key, Version("".join(f"{line}\n" for line in lines), kept=tuple(kept)), **options)
+            elif self._table == "merge" and random.random() < 0.5:
+                lines.append(text[1:])
+                keyless.append(line)
+            else:
+                lines.append(f"{text},a field too many")
+        text = "".join(f"{line}\n" for line in lines)
+        self._upload(key, Version(text, kept=tuple(kept), bad_lines=tuple(keyless)), **options)
 
     def empty(self, key):
         self._upload(key, Version(",".join(COLUMNS) + "\n"))
