@@ -39,7 +39,7 @@ def delimited_prover(data: bytes, header: Header, fields: tuple[Field, ...]) -> 
 
 
 class _Provers:
-    """Makes a prover for each file that has one header. Most such files are spelt like the one before."""
+    """Makes the provers of files that share a header. Most such files are spelt like the one before."""
 
     def __init__(self, header: Header, fields: tuple[Field, ...]) -> None:
         places = tuple(header.positions.get(field.headers[0]) for field in fields)
