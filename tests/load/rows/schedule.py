@@ -66,6 +66,12 @@ class RowSchedule(schedule.Schedule):
     def _troubles(self):
         return super()._troubles() + self._seen["raise_version"]
 
+    def _mend_source(self):
+        if self._oracle.may_fail(self._oracle.tick):
+            for key, versions in list(self._versions.items()):
+                if versions and versions[-1].bad_lines:
+                    self.delete(key)
+
     # What senders do
 
     def change(self):
