@@ -100,6 +100,11 @@ class Ledger:
         plain = bisect.bisect_left(range(1, self.head + 1), True, key=lambda at: bool(self.entry(at).iceberg))
         return Ledger(self._state, self._places, until=plain) if plain else None
 
+    def require_next(self, number: int) -> None:
+        """Drops a batch whose number is taken, as it is if a dead run's commit has reached S3 since Plan."""
+        if self.head >= number:
+            raise _overtaken(number)
+
     def commit(self, entry: Entry) -> Entry:
         """Writes the next entry, which is the point of no return.
 
@@ -109,7 +114,7 @@ class Ledger:
         if not self._state.create(self._entry_key(entry.number), data):
             stored = self.entry(entry.number)
             if stored.batch != entry.batch:
-                raise overtaken(entry.number)
+                raise _overtaken(entry.number)
             entry = stored
         self._take(entry)
         return entry
@@ -200,7 +205,7 @@ class Ledger:
         return f"{self._snapshots}{number:010}.{suffix}"
 
 
-def overtaken(number: int) -> BrewlineError:
+def _overtaken(number: int) -> BrewlineError:
     return BrewlineError(f"another run committed batch {number} first; this one was dropped")
 
 

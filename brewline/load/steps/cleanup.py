@@ -8,7 +8,6 @@ from brewline.load.entry import Entry
 from brewline.load.erasure import batches as erasure
 from brewline.load.erasure.versions import version_of
 from brewline.load.failures import BadData, describe
-from brewline.load.ledger import overtaken
 from brewline.load.next_entry import next_entry
 from brewline.load.run import Caller, Run
 from brewline.load.runtime import Runtime
@@ -31,8 +30,7 @@ def cleanup(runtime: Runtime, caller: Caller, run: Run) -> Run:
     entry = ledger.newest
     if entry is None or entry.batch != run.current_batch.id:
         # That commit's metadata may still be in scratch, so nothing can be built on it.
-        if ledger.head >= run.current_batch.number:
-            raise overtaken(run.current_batch.number)
+        ledger.require_next(run.current_batch.number)
         manifest = Scratch(runtime, run.current_batch).read(Manifest)
         if manifest.erasure and manifest.erasure.action in ("search", "sweep"):
             erasure.conclude(version, run.current_batch, manifest.erasure)

@@ -28,6 +28,7 @@ from brewline.load.table.stamps import Stamp
 def prepare(runtime: Runtime, caller: Caller, batch: Batch, index: int) -> None:
     lock.check(runtime, caller)
     runtime, ledger = version_of(runtime, batch)
+    ledger.require_next(batch.number)
     pipeline, scratch = runtime.pipeline, Scratch(runtime, batch)
     shape, _ = next_shape(runtime.deployment, ledger)
     output = scratch.output()

@@ -45,6 +45,17 @@ def test_an_erased_row_does_not_vouch_for_a_replacement_whose_other_rows_all_fai
     assert shown(loaded) == LEFT
 
 
+def test_a_commit_that_lands_while_the_next_run_prepares_the_same_files_wins(loaded):
+    late = loaded.on_call(lambda call: call.is_commit, lambda call: call.die(), times=99)
+    ask(loaded, "shop", ["annette"], name="orders")
+    assert loaded.run("orders").status == "FAILED"
+    loaded.around_call = lambda call: call.send()
+    loaded.before("PrepareSlice", lambda _: late[0].send())
+    assert "another run committed batch 3 first" in loaded.run("orders").cause
+    load(loaded)
+    assert (shown(loaded), history(loaded), holding(loaded, "annette")) == (LEFT, "", [])
+
+
 def test_a_version_that_is_still_to_be_built_learns_her_keys_first(loaded):
     loaded.s3.remove("raw", "in/b.csv")
     loaded.deploy(orders(version=2))
