@@ -61,6 +61,8 @@ def change_text(commit: "Commit") -> str:
             parts.append(outcome_text("loaded", entry.counts))
         case "retention" if entry.measured and not entry.removes and not entry.files:
             parts.append(f"read the dates of {some(len(entry.measured), 'file')}, for table.retention")
+        case "erasure" if entry.closes:
+            parts.append("finished an erasure, which no rollback can cross")
         case "takeover" | "retention" | "erasure":
             parts.append(outcome_text("nothing_new", entry.reported, [entry.kind]))
         case "alter":

@@ -50,4 +50,7 @@ def test_she_leaves_the_folder_and_the_command_says_what_is_left(laptop):
     assert (
         laptop.rows("SELECT email FROM people UNION ALL SELECT email FROM sales") == [["bob@ex.example"]] * 2
     )
+    closing, purge = laptop("history", "sales").stdout.splitlines()[2:4]
+    assert "finished an erasure" in closing
+    assert "erased 1 row" in purge
     assert "sales: erased 0 rows" in laptop(*erase, "--yes").stdout
