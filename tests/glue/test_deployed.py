@@ -10,6 +10,7 @@ import yaml
 from brewline.local import Emulator
 from tests.conftest import PROJECT
 from tests.e2e.conftest import Laptop
+from tests.e2e.test_erase import ANN, holding
 from tests.glue.harness import ROWS, connection
 from tests.glue.servers import PASSWORD, USER, wait_until
 from tests.iam.audit import audit, missing
@@ -78,6 +79,18 @@ def test_a_merge_on_spark_sets_a_row_without_its_key_aside_by_itself(laptop):
     assert laptop.rows("SELECT order_id, source_line FROM orders_history") == [["1", "2"]]
     [aside] = (laptop.local / "state/orders/v1/set-aside").iterdir()
     assert duckdb.read_parquet(str(aside)).select('line, "column"').fetchall() == [(3, "order_id")]
+
+
+def test_an_erased_customer_stays_out_of_all_that_spark_reads_and_writes(laptop):
+    laptop.put("orders/dt=2026-03-01/a.csv", f"{HEADER}1,{ANN},north,1,\n2,bob,north,2,\n")
+    laptop("run", "orders")
+    assert holding(laptop)
+    laptop("erase", "orders", "--column", "customer_id", "--value", ANN, "--yes")
+    assert holding(laptop) == []
+    laptop.put("orders/dt=2026-03-02/b.csv", f"{HEADER}3,{ANN},north,3,\n4,bob,north,4,\n")
+    assert "2 rows left out as erased" in laptop("replay", "orders", "--all").output
+    assert laptop.rows("SELECT order_id FROM orders ORDER BY 1") == [["2"], ["4"]]
+    assert holding(laptop) == []
 
 
 def test_orders_from_the_command_line(laptop):
