@@ -24,6 +24,7 @@ from brewline.spec.conversions import always_converts
 from brewline.spec.lineage import SOURCE_LINE
 from brewline.spec.modes import RULES
 from brewline.spec.places import Places
+from brewline.spec.source import FileSource
 from brewline.spec.unfinished import finished_key
 
 MAX_MOVED_FILES = 2000
@@ -119,7 +120,7 @@ def check_rows_at_risk(runtime: Runtime, ledger: Ledger) -> None:
     for version in takeover.versions if takeover else ():
         old = earlier_ledger(runtime, version)
         assert old.newest
-        if cause := risk(old.newest.shape, pipeline):
+        if cause := risk(old.newest.shape, pipeline) or _starts_empty(old.newest.shape, pipeline):
             rows += _rows_only_there(runtime, old, ledger)
             causes[cause] = None
     if rows > pipeline.may_lose_rows:
@@ -176,6 +177,13 @@ def _risky_type(old: TableShape, pipeline: CompiledPipeline) -> str | None:
     return None
 
 
+def _starts_empty(old: TableShape, pipeline: CompiledPipeline) -> str | None:
+    """Only an Iceberg table goes on showing its old version until the new one is built."""
+    if old.mode == "replace" and "parquet" in (old.layout.format, pipeline.layout.format):
+        return "a plain `replace` table starts each version empty"
+    return None
+
+
 def _rows_only_there(runtime: Runtime, old: Ledger, new: Ledger) -> int:
     assert old.newest
     match old.newest.shape.mode:
@@ -187,7 +195,17 @@ def _rows_only_there(runtime: Runtime, old: Ledger, new: Ledger) -> int:
             loads = (old.entry(number) for number in range(old.head, 0, -1))
             newest = next((entry.number for entry in loads if entry.kind == "load"), 0)
             return sum(file.rows for file in old.files.values() if file.first_batch != newest)
+        # While its source has a file, the next run would replace these rows anyway.
+        case "replace" if (source := runtime.pipeline.source) and not _has_a_file(runtime, source):
+            return sum(file.rows for file in old.files.values())
     return 0
+
+
+def _has_a_file(runtime: Runtime, source: FileSource) -> bool:
+    """Lists raw directly, since a preview may not read the landmarks that SourceListing keeps."""
+    start, items = runtime.deployment.load_from, runtime.raw.list(source.pattern.prefix)
+    keys = (item.key for item in items if not start or item.modified >= start)
+    return any(source.pattern.match(key) is not None for key in keys)
 
 
 def _choose_sources(

@@ -244,6 +244,26 @@ def test_going_back_to_a_version_needs_the_users_word_for_files_that_came_and_we
     assert ids(loaded) == "a1 a2 b1 d1"
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "mode"),
+    [(plain, plain, "replace"), (iceberg, plain, "replace"), (iceberg, iceberg, "append")],
+)
+def test_a_new_version_that_would_empty_a_replace_table_needs_the_users_word(
+    empty_world, before, after, mode
+):
+    world = empty_world
+    world.deploy(before({"mode": "replace"}))
+    load(world, a="a1,mon,1 a2,tue,1")
+    world.deploy(after({"mode": mode, "version": 2}))
+    check_rows_at_risk(world.runtime(), world.ledger())
+    expire(world, "a")
+    world.upload("in/notes.txt", "not a file of the source")
+    with pytest.raises(ConfigError, match=r"2 rows cannot be loaded from raw again.* `may_lose_rows: 2`"):
+        check_rows_at_risk(world.runtime(), world.ledger())
+    world.deploy(after({"mode": mode, "version": 2, "may_lose_rows": 2}))
+    check_rows_at_risk(world.runtime(), world.ledger())
+
+
 def test_a_new_version_of_a_replace_table_with_no_file_left_does_not_pass_for_built(world):
     world.deploy(iceberg({"mode": "replace"}))
     load(world, a="a1,mon,1")
