@@ -82,7 +82,11 @@ class RowOracle:
     def may_fail(self, started):
         """A batch in which no row passes fails the run, unless this version of the table has had rows."""
         has_had_rows = not self._has_unseen_winners and any(map(all, self._possible.values()))
-        return not has_had_rows and any(map(self._may_have_no_good_row, self._beside_keyless))
+        return not has_had_rows and any(map(self.may_have_no_good_row, self._beside_keyless))
+
+    def may_have_no_good_row(self, version):
+        """A replacement that erasures leave with only bad rows is set aside, and the earlier rows stay."""
+        return version in self._beside_keyless and all(map(self._may_be_erased, version))
 
     def replayed(self, keys):
         pass
@@ -113,11 +117,7 @@ class RowOracle:
         if started >= self._disturbed_at and not self.commits_in_flight and not self.rollbacks_running:
             self._gone |= {each for each, tick in self._asked.items() if tick <= started}
             for key, rows in self._current.items():
-                if (
-                    rows is not None
-                    and self._touched[key] <= started
-                    and not self._may_have_no_good_row(rows)
-                ):
+                if rows is not None and self._touched[key] <= started and not self.may_have_no_good_row(rows):
                     self._possible[key] = {rows}
             old = [row for row in (*table, *history) if _is_past_its_time(row, began)]
             assert not old, f"{old} is past its time"
@@ -132,10 +132,6 @@ class RowOracle:
 
     def _may_be_erased(self, row):
         return {row.person, row.source_file} & self._asked.keys() or row.id in self._keys_at_risk
-
-    def _may_have_no_good_row(self, version):
-        """A replacement that erasures leave with only bad rows is set aside, and the earlier rows stay."""
-        return version in self._beside_keyless and all(map(self._may_be_erased, version))
 
     def _note_risks(self, winning):
         if self._merges and self._has_unseen_winners:

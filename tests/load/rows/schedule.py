@@ -69,7 +69,7 @@ class RowSchedule(schedule.Schedule):
     def _mend_source(self):
         if self._oracle.may_fail(self._oracle.tick):
             for key, versions in list(self._versions.items()):
-                if versions and versions[-1].bad_lines:
+                if versions and self._oracle.may_have_no_good_row(versions[-1].kept):
                     self.delete(key)
 
     # What senders do
