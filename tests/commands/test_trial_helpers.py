@@ -16,10 +16,12 @@ from tests.reader.support import query
 FILES = 3100
 SALES = "source: {path: sales/, columns: {shop: int, amount: int}}\nchecks: [{column: amount, min: 0}]\n"
 WAIT = """
-import os, sys, time
+import os, signal, sys, time
 from pathlib import Path
 from brewline.commands.trial import helpers
 helpers._cores = lambda: 2
+# A shell's background job starts with this signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 with helpers.helpers_for([Path(sys.argv[1])]) as found:
     print(found.pool.submit(os.getpid).result(), flush=True)
     time.sleep(600)
