@@ -101,7 +101,7 @@ class Ledger:
         return Ledger(self._state, self._places, until=plain) if plain else None
 
     def require_next(self, number: int) -> None:
-        """Drops a batch whose number is taken, as it is if a dead run's commit has reached S3 since Plan."""
+        """Raises if this batch number is taken, which happens when a dead run's commit reaches S3 late."""
         if self.head >= number:
             raise _overtaken(number)
 

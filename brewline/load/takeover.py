@@ -178,7 +178,10 @@ def _risky_type(old: TableShape, pipeline: CompiledPipeline) -> str | None:
 
 
 def _starts_empty(old: TableShape, pipeline: CompiledPipeline) -> str | None:
-    """Only an Iceberg table goes on showing its old version until the new one is built."""
+    """Returns the reason why a `replace` table is empty until its new version is built, if it is.
+
+    An Iceberg table is not, since it shows its old version in the meantime.
+    """
     if old.mode == "replace" and "parquet" in (old.layout.format, pipeline.layout.format):
         return "a plain `replace` table starts each version empty"
     return None
@@ -202,7 +205,8 @@ def _rows_only_there(runtime: Runtime, old: Ledger, new: Ledger) -> int:
 
 
 def _has_a_file(runtime: Runtime, source: FileSource) -> bool:
-    """Lists raw directly, since a preview may not read the landmarks that SourceListing keeps."""
+    """True if raw has a file that a run would load."""
+    # SourceListing reads its landmarks from the state bucket, which a preview may not do.
     start, items = runtime.deployment.load_from, runtime.raw.list(source.pattern.prefix)
     keys = (item.key for item in items if not start or item.modified >= start)
     return any(source.pattern.match(key) is not None for key in keys)

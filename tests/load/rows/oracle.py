@@ -40,7 +40,7 @@ class RowOracle:
         self._keys_at_risk, self._keys_gone = set(), set()
         self._winners, self._disturbed_at, self._has_unseen_winners = {}, 0, False
         self._beside_keyless = set()
-        """The good rows of each version that also has a row without its key."""
+        """It holds the good rows of each version that also has a row without its key."""
 
     # What was done
 
@@ -85,7 +85,7 @@ class RowOracle:
         return not has_had_rows and any(map(self.may_have_no_good_row, self._beside_keyless))
 
     def may_have_no_good_row(self, version):
-        """A replacement that erasures leave with only bad rows is set aside, and the earlier rows stay."""
+        """True if erasures may have left this version of a file with only rows that lack their key."""
         return version in self._beside_keyless and all(map(self._may_be_erased, version))
 
     def replayed(self, keys):
